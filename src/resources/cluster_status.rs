@@ -29,4 +29,7 @@ pub struct FlinkClusterStatus {
     /// The slots that no job uses.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub slots_available: Option<i64>,
+    /// Of a cluster that Weir runs: the version of the renderer that made its pods. Absent means 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub renderer_version: Option<i64>,
 }

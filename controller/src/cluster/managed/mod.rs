@@ -9,6 +9,7 @@ mod parts;
 mod pods;
 mod probe;
 mod readiness;
+mod renderer;
 mod rollout;
 mod sizing;
 mod teardown;
@@ -34,6 +35,7 @@ use crate::work::{Outcome, Topic};
 use application::Duty;
 use components::{Component, Stand, State};
 use parts::{Kind, OWNER_LABEL, Part};
+use renderer::Renderer;
 use rollout::Rollout;
 
 const JOB_MANAGER: &str = "JobManagerReady";
@@ -110,19 +112,16 @@ impl Pass<'_> {
         if object.metadata.deletion_timestamp.is_some() || object.spec.external.is_some() {
             return self.tear_down(&parts).await;
         }
+        let renderer = match Renderer::of(&self.before()) {
+            Ok(renderer) => renderer,
+            Err(cause) => return self.leave_alone("Blocked", cause).await,
+        };
         let resolve = || ResolvedCluster::new(&object.spec).map_err(|error| error.to_string());
         let (endpoint, resolved) = match super::endpoint(&self.facts(), self.cluster)
             .and_then(|at| Ok((at, resolve()?)))
         {
             Ok(found) => found,
-            // What runs is left as it is.
-            Err(fault) => {
-                let report = Report {
-                    status: self.before(),
-                    ..Report::new(Standing::Stalled, "InvalidSpec", fault)
-                };
-                return self.show(report).await.map(|()| None);
-            }
+            Err(fault) => return self.leave_alone("InvalidSpec", fault).await,
         };
         if !has_finalizer(&object.metadata) {
             return set_finalizer(self.context, self.cluster, true)
@@ -139,7 +138,7 @@ impl Pass<'_> {
             resolved,
             revision: weir_planner::revision(&object.spec),
         };
-        let report = match self.sync(&blueprint, &endpoint, &parts).await {
+        let mut report = match self.sync(&blueprint, &endpoint, &parts).await {
             Ok(Some(report)) => report,
             Ok(None) => return Ok(None),
             Err(cause) => Report {
@@ -147,9 +146,19 @@ impl Pass<'_> {
                 ..Report::new(Standing::Stalled, "Blocked", cause)
             },
         };
+        report.status.renderer_version = Some(renderer as i64);
         let is_stuck = report.standing == Standing::Stalled || report.reason == DRAINING;
         self.show(report).await?;
         Ok(is_stuck.then(|| now() + RECHECK))
+    }
+
+    /// What runs is left as it is.
+    async fn leave_alone(&self, reason: &'static str, cause: String) -> Outcome {
+        let report = Report {
+            status: self.before(),
+            ..Report::new(Standing::Stalled, reason, cause)
+        };
+        self.show(report).await.map(|()| None)
     }
 
     /// None while the watch has yet to show the anchor.

@@ -1,6 +1,6 @@
 //! The pods of a cluster.
 //!
-//! A change to a pod template here restarts every cluster at an upgrade of Weir. A test holds it still.
+//! A change to a pod template here belongs in a new version of the [renderer](super::renderer).
 
 use serde_json::{Value, json};
 use weir_spec::ResolvedRole;
@@ -122,40 +122,4 @@ fn container(blueprint: &Blueprint<'_>, role: Role) -> Value {
         });
     }
     container
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::kubernetes::Key;
-
-    #[test]
-    fn the_pods_of_a_given_spec_never_change() {
-        let spec = serde_json::from_value(json!({
-            "image": "flink:1.20", "stateDir": "s3://state", "taskManager": {"memory": "2Gi", "cpu": 1, "slots": 2},
-            "flinkConfiguration": {"heartbeat.timeout": "1min"},
-            "flinkConfigurationFrom": [{"key": "s3.secret-key", "secretKeyRef": {"name": "s3", "key": "secret"}}],
-        }))
-        .unwrap();
-        let (resolved, revision) = (
-            weir_spec::ResolvedCluster::new(&spec).unwrap(),
-            weir_planner::revision(&spec),
-        );
-        let blueprint = Blueprint {
-            key: &Key::new("shop", "orders"),
-            uid: "1",
-            anchor: None,
-            spec: &spec,
-            resolved,
-            revision,
-        };
-        let mut pods =
-            json!([Role::JobManager, Role::TaskManager].map(|role| template(&blueprint, role)));
-        pods.sort_all_objects();
-        assert_eq!(
-            hex::encode(weir_planner::fingerprint::<8>(&[&pods.to_string()])),
-            "39870ae905807479",
-            "{pods:#}"
-        );
-    }
 }

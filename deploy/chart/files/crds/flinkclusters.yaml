@@ -284,6 +284,11 @@ spec:
                 format: int64
                 nullable: true
                 type: integer
+              rendererVersion:
+                description: "Of a cluster that Weir runs: the version of the renderer that made its pods. Absent means 1."
+                format: int64
+                nullable: true
+                type: integer
               slotsAvailable:
                 description: The slots that no job uses.
                 format: int64
