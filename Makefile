@@ -17,12 +17,13 @@ demo:
 	@$(TARGET)/debug/weir-demo
 
 test: build
-	@$(FETCH) kubernetes jdk flink-1.20 flink-2.3 jobs deploy stores >/dev/null
+	@$(FETCH) kubernetes jdk flink-1.20 flink-2.3 jobs deploy stores flink-s3 >/dev/null
 	$(CARGO) test --workspace --locked --no-fail-fast
 
 test-node: build
 	@$(FETCH) kubernetes jdk flink-1.20 flink-2.3 jobs deploy coredns >/dev/null
 	@$(if $(findstring python,$(or $(ONLY),python)),$(FETCH) pyflink >/dev/null)
+	@$(if $(findstring release,$(or $(ONLY),release)),$(FETCH) released >/dev/null)
 	$(CARGO) build --workspace --locked --test node
 	tests/node/isolate.sh $(CARGO) test --workspace --locked --offline --test node -- --test-threads=$(NODE_THREADS) $(ONLY)
 
@@ -48,7 +49,9 @@ lint:
 	@tests/tools/lint.sh
 
 manifests:
-	controller/sql-runner/build.py $$($(FETCH) jdk flink-1.20) controller/sql-runner/sql-runner.jar
+	for name in sql-runner state-helper; do \
+		controller/build_jar.py $$($(FETCH) jdk flink-1.20) $$name controller/$$name/$$name.jar || exit; \
+	done
 	WEIR_UPDATE=1 $(CARGO) test --workspace --lib in_step
 	cp deploy/crds/*.yaml deploy/chart/files/crds/
 	tests/tools/render_base.sh >deploy/base/weir.yaml

@@ -55,7 +55,7 @@ pub struct Args {
     #[arg(long, env = "WEIR_ARTIFACT_DIR", value_name = "DIR")]
     pub(crate) artifact_dir: Option<PathBuf>,
 
-    /// Where the controller may read jars, and list and clear state, with its own identity; repeatable
+    /// Where the controller may read jars with its own identity; repeatable
     #[arg(
         long = "storage-prefix",
         env = "WEIR_STORAGE_PREFIX",

@@ -11,9 +11,9 @@ use weir_service::PolicyCache;
 use crate::Args;
 use crate::artifacts::Artifacts;
 use crate::cluster::Parts;
-use crate::flink::Flinks;
+use crate::flink::{Flinks, MainCalls};
 use crate::job::Memories;
-use crate::kubernetes::{Cluster, Events, Job, Leadership, Savepoint, Secrets, Store};
+use crate::kubernetes::{Cluster, ClusterId, Events, Job, Leadership, Savepoint, Secrets, Store};
 use crate::metrics::Metrics;
 use crate::net::Network;
 use crate::savepoint::Errands;
@@ -23,6 +23,7 @@ use crate::work::{Item, Locks, Queue, Topic, Topics};
 pub(crate) struct Context {
     pub args: Args,
     pub client: Client,
+    pub cluster_id: ClusterId,
     pub leadership: Leadership,
     pub metrics: Metrics,
     pub events: Events,
@@ -43,6 +44,7 @@ pub(crate) struct Context {
 
     pub network: Network,
     pub flinks: Flinks,
+    pub main_calls: MainCalls,
     pub artifacts: Artifacts,
     pub storage: Storage,
 }
@@ -55,6 +57,7 @@ impl Context {
     /// Starts the watches. Their changes gather in the queue until this process leads.
     pub fn start(client: Client, args: Args) -> anyhow::Result<Arc<Self>> {
         let context = Arc::new(Self {
+            cluster_id: ClusterId::default(),
             leadership: Leadership::default(),
             metrics: Metrics::default(),
             events: Events::start(client.clone()),
@@ -71,6 +74,7 @@ impl Context {
             quotas: Locks::default(),
             network: Network::new(),
             flinks: Flinks::default(),
+            main_calls: MainCalls::default(),
             artifacts: Artifacts::open(&args)?,
             storage: Storage::new(args.storage_prefixes.clone(), args.download_timeout),
             client,

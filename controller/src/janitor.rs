@@ -8,6 +8,20 @@ use futures::{StreamExt, stream};
 
 use crate::context::Context;
 
+/// The files that one namespace's jobs may have to start from.
+#[derive(Default)]
+pub(crate) struct Needed {
+    digests: HashSet<String>,
+    /// A job's status cannot be read.
+    is_unknown: bool,
+}
+
+impl Needed {
+    pub fn contains(&self, digest: &str) -> bool {
+        self.is_unknown || self.digests.contains(digest)
+    }
+}
+
 pub(crate) async fn clear_downloads(context: Arc<Context>) {
     loop {
         let needed = next_round(&context).await;
@@ -25,7 +39,7 @@ pub(crate) async fn clear_downloads(context: Arc<Context>) {
 pub(crate) async fn clear_uploads(context: Arc<Context>) {
     let idle = context.args.cleanup_after;
     loop {
-        let (needed, none) = (next_round(&context).await, HashSet::new());
+        let (needed, none) = (next_round(&context).await, Needed::default());
         let reachable = context
             .flinks
             .all()
@@ -44,16 +58,15 @@ pub(crate) async fn clear_uploads(context: Arc<Context>) {
     }
 }
 
-/// Waits for it, and answers with the digests that each namespace needs then.
-async fn next_round(context: &Context) -> HashMap<String, HashSet<String>> {
+/// Waits for it, and answers with what each namespace needs then.
+async fn next_round(context: &Context) -> HashMap<String, Needed> {
     tokio::time::sleep((context.args.cleanup_after / 2).min(Duration::from_secs(300))).await;
-    let mut needed = HashMap::<String, HashSet<String>>::new();
+    let mut needed = HashMap::<String, Needed>::new();
     for job in context.jobs.all() {
         let digests = job.ledger().into_iter().flat_map(|ledger| ledger.digests());
-        needed
-            .entry(job.identity.namespace.clone())
-            .or_default()
-            .extend(digests.map(str::to_owned));
+        let needed = needed.entry(job.identity.namespace.clone()).or_default();
+        needed.digests.extend(digests.map(str::to_owned));
+        needed.is_unknown |= job.status.is_err();
     }
     needed
 }

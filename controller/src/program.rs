@@ -8,6 +8,10 @@ use weir_spec::{Program, PythonEntry, sql::Statement, values::ArtifactUri};
 /// Built from `SqlRunner.java` beside it. A test keeps the two in step.
 pub(crate) const SQL_RUNNER: &[u8] = include_bytes!("../sql-runner/sql-runner.jar");
 
+/// Built from the sources beside it, likewise.
+pub(crate) const STATE_HELPER: &[u8] = include_bytes!("../state-helper/state-helper.jar");
+pub(crate) const STATE_HELPER_CLASS: &str = "dev.weir.state.StateHelper";
+
 pub(crate) const PYTHON_FILES: &str = "python.files";
 
 /// The name under which a Python program's main file is in its jar. Its own may be one that cannot be imported.
@@ -20,6 +24,10 @@ pub(crate) struct Invocation<'a> {
 }
 
 impl Invocation<'_> {
+    pub fn is_python(&self) -> bool {
+        matches!(self.spec.program, Program::Python { .. })
+    }
+
     pub fn entry_class(&self) -> Option<&str> {
         match self.spec.program {
             // Flink knows it by its name, and adds its jar to the class path.

@@ -70,6 +70,11 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [list, watch]
+  # Its uid tells this Kubernetes cluster from others that use the same Flink or storage.
+  - apiGroups: [""]
+    resources: [namespaces]
+    resourceNames: [kube-system]
+    verbs: [get]
 ---
 # Source: weir/templates/controller-rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1

@@ -29,7 +29,21 @@ pub struct JobId([u8; 16]);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NameTag([u8; 6]);
 
+impl NameTag {
+    /// A regular expression for the ids with this tag.
+    pub fn pattern(self) -> String {
+        format!("[0-9a-f]{{8}}{}[0-9a-f]{{12}}", hex::encode(self.0))
+    }
+}
+
 impl JobId {
+    /// Whether it is among the first 65,535 ids of some FlinkJob. One random id in 65,536 is.
+    pub fn looks_derived(self) -> bool {
+        let word = |at: usize| u32::from_be_bytes(std::array::from_fn(|index| self.0[at + index]));
+        let serial = word(0).wrapping_sub(word(10)).rotate_right(8);
+        (1..=0xffff).contains(&serial)
+    }
+
     pub fn name_tag(self) -> NameTag {
         NameTag(std::array::from_fn(|index| self.0[4 + index]))
     }
@@ -121,6 +135,15 @@ mod tests {
     fn the_derivation_of_ids_never_changes() {
         let id = Identity::new("shop", "orders", "1234").job_id(1);
         assert_eq!(id.to_string(), "94e7de2d5095d33077c694e7dd2d7ca2");
+    }
+
+    #[test]
+    fn a_derived_id_is_told_from_those_of_flink_and_of_other_operators() {
+        let job = Identity::new("shop", "orders", "1234");
+        assert!(job.job_id(1).looks_derived() && job.job_id(0xffff).looks_derived());
+        for other in ["0".repeat(32), "5d3c1f0a9b7e4c21a8f06b1d2e9c7a43".into()] {
+            assert!(!JobId::try_from(other).unwrap().looks_derived());
+        }
     }
 
     #[test]

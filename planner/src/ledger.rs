@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use weir_spec::{Restore, values::ArtifactUri};
 
-use crate::{JobId, Spec, Time, retry::Retry};
+use crate::{JobId, Spec, Time, retry::Retry, storage::Host};
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -50,6 +50,15 @@ pub struct Ledger {
     /// The `restore` block that the object was created with, until a run has made progress.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) first_restore: Option<Restore>,
+    /// The fingerprints of the `restore` blocks that the job and its predecessors have had, oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) restores: Vec<String>,
+    /// A Flink job of this name that was live before this object's first run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) earlier_job: Option<JobId>,
+    /// The final record that a lost first run started from, until that run is known to have got anywhere.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) predecessor: Option<String>,
     /// Counts the ids handed out.
     pub(crate) serial: u32,
     /// The parallelism held of the namespace's quota.
@@ -147,6 +156,10 @@ pub struct Release {
 }
 
 impl Release {
+    pub(crate) fn host(&self) -> Host {
+        Host::new(&self.spec, &self.endpoint)
+    }
+
     /// The program's files, each with its digest.
     pub fn files(&self) -> impl Iterator<Item = (&ArtifactUri, &str)> {
         self.spec.program.files().zip(self.digest.split(','))
@@ -230,7 +243,8 @@ pub struct Run {
     /// Since when the JobManager of the job's own cluster has been down.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) down_since: Option<Time>,
-    /// Of an application: up to this time it was watched without a gap, and none of its tasks ran.
+    /// Of an application: up to this time it was watched without a gap, and no task was seen to run.
+    /// It may still have run between two polls.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) idle_until: Option<Time>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -316,9 +330,6 @@ pub(crate) struct Origin {
     /// The spec's `restore` block chose it.
     #[serde(skip_serializing_if = "is_default")]
     pub replaces_state: bool,
-    /// The path is the last checkpoint seen of a lost job, and may be gone.
-    #[serde(skip_serializing_if = "is_default")]
-    pub unconfirmed: bool,
 }
 
 /// A completed checkpoint or savepoint. The two share one sequence of ids.
@@ -370,11 +381,11 @@ impl Carried {
         }
     }
 
-    fn paths(&self) -> [Option<&String>; 3] {
+    fn paths(&self) -> [Option<&String>; 2] {
         match self {
-            Self::At(path) => [Some(path), None, None],
-            Self::Lost(lost) => [&lost.origin, &lost.last_seen, &lost.older].map(Option::as_ref),
-            Self::Unseen | Self::Nothing => [None; 3],
+            Self::At(path) => [Some(path), None],
+            Self::Lost(lost) => [&lost.origin, &lost.older].map(Option::as_ref),
+            Self::Unseen | Self::Nothing => [None; 2],
         }
     }
 }
@@ -384,6 +395,11 @@ impl Carried {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Lost {
     pub job: JobId,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub started_at: Option<Time>,
+    /// The controller had begun to stop it with a savepoint.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub was_stopping: bool,
     /// The job's own checkpoint directory.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub checkpoints: Option<String>,
@@ -392,9 +408,6 @@ pub(crate) struct Lost {
     /// The highest checkpoint id that is known to have completed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub floor: Option<u64>,
-    /// Worth a try where the directory cannot be listed: Flink removes it when a newer completes.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub last_seen: Option<String>,
     /// What the run started from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub origin: Option<String>,
@@ -403,12 +416,12 @@ pub(crate) struct Lost {
     pub older: Option<String>,
     /// It may have finished, which removes its checkpoints.
     pub may_have_finished: bool,
-    /// Set if a `restore` block chose the run's origin, and the run is not known to have got anywhere.
+    /// Set if it was a first run or a `restore` block chose its origin, and it is not known to have got anywhere.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub set_aside: Option<SetAside>,
 }
 
-/// What a restore replaced. It holds again if the run turns out to have written nothing.
+/// What the run's origin replaced. It holds again if the run turns out to have written nothing.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct SetAside {

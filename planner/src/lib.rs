@@ -20,6 +20,7 @@ mod situation;
 mod spec;
 mod status;
 mod steps;
+pub mod storage;
 mod time;
 
 pub use conditions::{Conditions, Standing};
@@ -34,4 +35,5 @@ pub use observation::{
 pub use plan::{Event, Job, Status, Step, plan};
 pub use request::{Answer, Failure, FailureKind, RecordView, Request};
 pub use spec::{Spec, revision};
+pub use steps::TAKE_OVER_ANNOTATION;
 pub use time::Time;

@@ -33,13 +33,16 @@ pub trait Observation {
 
     fn flink(&self, endpoint: &Endpoint) -> Reach;
 
+    /// A live job of this name on that Flink, which no FlinkJob has started. It wakes nobody.
+    fn namesake(&self, endpoint: &Endpoint, name: &str) -> Option<JobId>;
+
     /// The FlinkSavepoints of this job's name.
     fn savepoints(&self) -> Vec<RecordView>;
 
     /// The path of any finished FlinkSavepoint in the namespace.
     fn savepoint_path(&self, name: &str) -> Option<String>;
 
-    /// Whether another job needs the state at this path, or the FlinkSavepoint of this name.
+    /// Whether another job needs the state at or below this path, or the FlinkSavepoint of this name.
     fn needed_elsewhere(&self, path: &str, name: Option<&str>) -> bool;
 }
 
@@ -104,6 +107,8 @@ pub struct FlinkFacts {
     pub heartbeat_timeout: Duration,
     /// How long it lists a job that has ended.
     pub job_expiry: Duration,
+    /// How old an answer about a job's checkpoints or failures may be.
+    pub cache_lag: Duration,
     pub checkpoint_dir: Option<String>,
     pub savepoint_dir: Option<String>,
     pub sets_checkpoint_interval: bool,

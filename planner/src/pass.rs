@@ -33,6 +33,7 @@ pub(crate) struct Pass<'a> {
     pub fenced: bool,
     pub in_transition: bool,
     pub may_go: bool,
+    pub leaves_run: bool,
     /// A cluster that matters has not been polled yet, so nothing can be concluded.
     pub premature: bool,
     pub inbox: &'a Inbox,
@@ -52,6 +53,7 @@ impl<'a> Pass<'a> {
             fenced: false,
             in_transition: false,
             may_go: false,
+            leaves_run: false,
             premature: false,
             inbox,
         }
@@ -146,7 +148,8 @@ impl<'a> Pass<'a> {
         self.ask_again(question, |_| Some(period))
     }
 
-    fn ask_again<Q: Question<Answer: Clone>>(
+    /// Gives the last reply, and asks again when that has outlived its `lifetime`.
+    pub fn ask_again<Q: Question<Answer: Clone>>(
         &mut self,
         question: Q,
         lifetime: impl FnOnce(&Reply<Q>) -> Option<Duration>,

@@ -17,6 +17,8 @@ pub struct Job<'a> {
     pub generation: i64,
     pub spec: &'a FlinkJobSpec,
     pub deleted_at: Option<Time>,
+    /// The Kubernetes cluster that its annotation says to take the job over from.
+    pub takes_over_from: Option<&'a str>,
     pub status: &'a Status,
 }
 
@@ -55,6 +57,8 @@ pub struct Step {
     pub in_transition: bool,
     /// The deletion is done, and the finalizer may go.
     pub may_go: bool,
+    /// The Flink job is to outlive the object, so its own cluster stays.
+    pub leaves_run: bool,
     /// How the job is being deleted, if it has ever had a valid spec.
     pub deletion: Option<ResolvedDeletion>,
 }
@@ -112,6 +116,7 @@ pub fn plan(job: &Job<'_>, world: &dyn Observation, inbox: &Inbox, now: Time) ->
         wake_at: pass.wake_at,
         in_transition: pass.in_transition,
         may_go: pass.may_go,
+        leaves_run: pass.leaves_run,
         deletion,
     })
 }

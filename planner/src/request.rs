@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use weir_spec::{SavepointReason, SavepointRecord};
 
+use crate::storage::{Directory, Host, Listing, Owner, Runs};
 use crate::{Dirs, Endpoint, JobId, Litter, Release, Snapshot, Spec, Time, Trigger};
 
 /// Ties a request to the type of its answer.
@@ -69,8 +70,6 @@ requests! {
         dirs: Dirs,
         /// Set to start an earlier release again, whatever its URL serves by now.
         digest: Option<String>,
-        /// State that the spec asks to start from.
-        restore_path: Option<String>,
         /// Also runs `main()`, through Flink's plan call.
         plans: bool,
     } -> Prepared;
@@ -128,17 +127,37 @@ requests! {
         ended: bool,
     } -> Vec<JobFailure>;
 
-    /// Lists storage for the newest complete checkpoint or savepoint of a job.
+    /// Lists storage for complete checkpoints and savepoints. After a failure, nothing is known.
     Search {
-        job: JobId,
-        checkpoints: String,
-        savepoint_dirs: Vec<String>,
-    } -> Listing<Snapshot>;
+        host: Host,
+        runs: Runs,
+        checkpoint_dirs: Vec<Directory>,
+        savepoint_dirs: Vec<Directory>,
+        /// Snapshots to look up by their paths.
+        paths: Vec<String>,
+    } -> Listing;
 
-    /// Looks for what an earlier FlinkJob of this name left, in the API server itself and in storage.
-    FindPredecessor {
-        root: Option<String>,
-    } -> Predecessor;
+    /// Records that this Kubernetes cluster runs the job, in `folder` and on a JobManager that jobs
+    /// share. It answers with the owner if that is another.
+    Claim {
+        host: Host,
+        folder: Option<String>,
+        /// The JobManager process to record it on.
+        incarnation: Option<String>,
+        /// The fingerprint of the job's `restore` block.
+        restore: String,
+        /// An owner to take the job from.
+        replaces: Option<String>,
+    } -> Option<Owner>;
+
+    /// Withdraws that record.
+    Disown {
+        host: Host,
+        folder: Option<String>,
+    } -> ();
+
+    /// Reads the final records of earlier FlinkJobs of this name from the API server itself.
+    FindPredecessor {} -> Vec<RecordView>;
 
     /// Writes a FlinkSavepoint, unless it exists.
     Record {
@@ -151,16 +170,17 @@ requests! {
         name: String,
     } -> ();
 
-    /// Disposes of a savepoint's files, if a path is given, and then deletes its record.
+    /// Disposes of a savepoint's files, if a path is given, and then deletes its record. It answers
+    /// false, and does neither, if a job that another controller serves needs the files.
     Retire {
         endpoint: Endpoint,
         name: String,
         path: Option<String>,
-    } -> ();
+    } -> bool;
 
     /// Removes the checkpoints of an earlier run.
     Sweep {
-        endpoint: Endpoint,
+        host: Host,
         litter: Litter,
     } -> ();
 }
@@ -241,6 +261,8 @@ pub enum Read {
     /// Of a healthy job. These reads share one rate limit.
     Routine,
     Prompt,
+    /// Of a job that has just ended. Flink may answer from its cache.
+    Ended,
     /// Of a job that has ended, once Flink's cache can no longer hold an answer from before.
     Final,
 }
@@ -262,21 +284,8 @@ pub struct JobFailure {
     /// On the JobManager's clock.
     pub flink_time: i64,
     pub cause: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Listing<T> {
-    /// The place is not below a `--storage-prefix`.
-    NotAllowed,
-    Empty,
-    Found(T),
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Predecessor {
-    pub finals: Vec<RecordView>,
-    /// Some checkpoint or savepoint below the job's own directory.
-    pub visible_state: Option<String>,
+    /// It broke a stop whose savepoint was complete.
+    pub follows_savepoint: bool,
 }
 
 /// A FlinkSavepoint of this job's name.

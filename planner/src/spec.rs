@@ -3,7 +3,9 @@
 use std::{ops::Deref, sync::Arc};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
-use weir_spec::{FlinkClusterSpec, FlinkJobSpec, Placement, ResolvedJob, Unresolved};
+use weir_spec::{
+    FlinkClusterSpec, FlinkJobSpec, Placement, ResolvedJob, Unresolved, flink::Settings,
+};
 
 /// Stored as the user wrote it, so that a later release compares two specs by its own reading of
 /// both, and an upgrade of Weir restarts nothing.
@@ -30,6 +32,21 @@ impl Spec {
     /// That of the job's own cluster, if it has one.
     pub fn revision(&self) -> Option<&str> {
         self.0.2.as_deref()
+    }
+
+    /// The job's value of an option, or else that of its own cluster.
+    pub fn option(&self, key: &str) -> Option<String> {
+        let of_cluster = || match &self.placement {
+            Placement::Dedicated(own) => {
+                let options = Settings::from_spec(own.flink_configuration.as_ref()?);
+                options.get(key).map(str::to_owned)
+            }
+            Placement::Shared(_) => None,
+        };
+        self.settings
+            .get(key)
+            .map(str::to_owned)
+            .or_else(of_cluster)
     }
 
     pub fn written(&self) -> &FlinkJobSpec {

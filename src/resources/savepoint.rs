@@ -59,6 +59,9 @@ pub struct SavepointRecord {
     /// On a final record: the highest restore nonce that the job had used.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub restore_nonce: Option<i64>,
+    /// On a final record: the fingerprints of the restore blocks that the job has had.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restores: Option<Vec<String>>,
     /// On a final record without a path: why, and what is known of the job's state.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,

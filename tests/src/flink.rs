@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
@@ -30,7 +30,7 @@ impl FlinkVersion {
     }
 
     /// Flink's home folder.
-    pub fn home(self) -> std::path::PathBuf {
+    pub fn home(self) -> PathBuf {
         tools::fetch(&format!("flink-{}", self.minor()))
     }
 }
@@ -39,6 +39,8 @@ impl FlinkVersion {
 pub struct FlinkOptions {
     pub version: FlinkVersion,
     pub slots: u32,
+    /// A folder with one folder for each plugin.
+    pub plugins: Option<PathBuf>,
     /// Further Flink options. They override the testbed's.
     pub config: Vec<(String, String)>,
 }
@@ -54,6 +56,7 @@ impl From<FlinkVersion> for FlinkOptions {
         Self {
             version,
             slots: 32,
+            plugins: None,
             config: Vec::new(),
         }
     }
@@ -92,7 +95,7 @@ impl Flink {
         let config = configuration(&options, rest_port);
         let config = serde_json::to_string_pretty(&config).expect("a map of strings");
         fs::write(folder.join("config.yaml"), config).expect("write Flink's configuration");
-        let java = |main| java(options.version, &folder, main);
+        let java = |main| java(&options, &folder, main);
         Self {
             url: format!("http://127.0.0.1:{rest_port}"),
             job_manager: Process::spawn("jobmanager", java(JOB_MANAGER)),
@@ -207,8 +210,8 @@ const JOB_MANAGER: &str = "org.apache.flink.runtime.entrypoint.StandaloneSession
 const TASK_MANAGER: &str = "org.apache.flink.runtime.taskexecutor.TaskManagerRunner";
 
 /// What Flink's start scripts would run, less the extra JVM that they spend on working out memory.
-fn java(version: FlinkVersion, folder: &Path, main: &str) -> Command {
-    let home = version.home();
+fn java(options: &FlinkOptions, folder: &Path, main: &str) -> Command {
+    let home = options.version.home();
     let shipped = fs::read_to_string(home.join("conf/config.yaml")).expect("read Flink's defaults");
     let module_flags = shipped
         .split_whitespace()
@@ -219,6 +222,14 @@ fn java(version: FlinkVersion, folder: &Path, main: &str) -> Command {
         .current_dir(folder)
         .env("FLINK_CONF_DIR", folder)
         .env("FLINK_LIB_DIR", home.join("lib"))
+        .envs(
+            options
+                .plugins
+                .iter()
+                .map(|path| ("FLINK_PLUGINS_DIR", path)),
+        )
+        // An S3 client must never look for the machine's cloud identity.
+        .env("AWS_EC2_METADATA_DISABLED", "true")
         .args(module_flags)
         // A quick start and little background work matter here, and throughput does not.
         .args([

@@ -311,6 +311,15 @@ pub fn status<'a>(object: &'a Value, field: &str) -> &'a str {
     object["status"][field].as_str().unwrap_or_default()
 }
 
+/// The first path of a checkpoint or a savepoint that the job's error names.
+#[track_caller]
+pub fn named_state(job: &Value) -> &str {
+    let mut words = status(job, "error").split([' ', ',']);
+    let path = words.find(|word| word.contains("/chk-") || word.contains("/savepoint-"));
+    let path = path.unwrap_or_else(|| panic!("no state is named: {job}"));
+    path.trim_end_matches('.')
+}
+
 fn is_observed(object: &Value) -> bool {
     object["status"]["observedGeneration"] == object["metadata"]["generation"]
 }

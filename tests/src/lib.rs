@@ -39,11 +39,11 @@ pub use control_plane::{
 pub use files::FileServer;
 pub use flink::{Flink, FlinkOptions, FlinkVersion};
 pub use helm::{CHART, base_manifests, documents, helm};
-pub use kubectl::{Kubectl, Reply, condition, is_ready, status};
+pub use kubectl::{Kubectl, Reply, condition, is_ready, named_state, status};
 pub use output::{JobOutput, longest_gap};
 pub use process::{Outcome, Process, run};
 pub use proxy::{Fault, MutualTls, Proxy};
-pub use s3::{S3Server, checkpoint_metadata};
+pub use s3::S3Server;
 pub use session::{free_port, scratch};
 pub use simulated::SimulatedFlink;
 pub use testbed::{Space, Testbed};

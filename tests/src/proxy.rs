@@ -36,6 +36,8 @@ struct Rules {
     faults: Vec<(String, Fault)>,
     /// Each as `METHOD /path`, and whether it carried credentials.
     calls: Vec<(String, bool)>,
+    /// How each upload began, which names its file.
+    uploads: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -168,6 +170,12 @@ impl Proxy {
             .count()
     }
 
+    /// How many uploads had `name` in their file's name.
+    pub fn uploads(&self, name: &str) -> usize {
+        let rules = self.rules.lock();
+        rules.uploads.iter().filter(|it| it.contains(name)).count()
+    }
+
     #[track_caller]
     pub fn wait_called(&self, pattern: &str) {
         crate::eventually(pattern, || {
@@ -226,6 +234,10 @@ async fn forward(State(rules): State<Shared>, request: Request) -> Response {
         _ => {}
     }
     let body = to_bytes(body, usize::MAX).await.unwrap_or_default();
+    if head.uri.path() == "/jars/upload" {
+        let start = String::from_utf8_lossy(&body[..body.len().min(512)]);
+        rules.lock().uploads.push(start.into_owned());
+    }
     // As a task, so that the call goes on when its caller hangs up.
     let reply = tokio::spawn(
         client()

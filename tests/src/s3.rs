@@ -7,7 +7,7 @@ use object_store::client::{HttpClient, HttpConnector};
 use object_store::{ClientOptions, ObjectStoreExt, RetryConfig};
 use serde_json::json;
 
-use crate::{Process, free_port, http, scratch, tools};
+use crate::{FlinkOptions, Process, free_port, http, scratch, tools};
 
 pub struct S3Server {
     process: Process,
@@ -72,6 +72,18 @@ impl S3Server {
         &self.url
     }
 
+    /// Flink with the Presto plugin, and the owner's keys to this server.
+    pub fn flink_options(&self) -> FlinkOptions {
+        let options = FlinkOptions {
+            plugins: Some(tools::fetch("flink-s3")),
+            ..FlinkOptions::default()
+        };
+        (options.set("s3.endpoint", &self.url))
+            .set("s3.path.style.access", "true")
+            .set("s3.access-key", Self::OWNER.0)
+            .set("s3.secret-key", Self::OWNER.1)
+    }
+
     /// A client with the owner's keys.
     pub fn client(&self, bucket: &str) -> AmazonS3 {
         AmazonS3Builder::new()
@@ -117,9 +129,4 @@ impl HttpConnector for WithoutProxy {
     fn connect(&self, _: &ClientOptions) -> object_store::Result<HttpClient> {
         Ok(HttpClient::new(http::client().clone()))
     }
-}
-
-/// How the `_metadata` of a checkpoint begins: a magic number, a version and its id.
-pub fn checkpoint_metadata(id: u64) -> Vec<u8> {
-    [[0x49, 0x60, 0x67, 0x2d, 0, 0, 0, 4], id.to_be_bytes()].concat()
 }

@@ -1,5 +1,6 @@
 //! All the parts together.
 
+use std::fs::DirEntry;
 use std::ops::Deref;
 use std::path::PathBuf;
 
@@ -75,6 +76,17 @@ impl Space {
             folder,
             jar_url: files.url("faulty.jar"),
             kubectl,
+        }
+    }
+
+    /// A new namespace of this name in another Kubernetes cluster, with the same folder.
+    pub fn twin_in(&self, plane: &ControlPlane) -> Self {
+        let kubectl = plane.kubectl().in_namespace(self.namespace());
+        kubectl.ok(&["create", "namespace", self.namespace()]);
+        Self {
+            kubectl,
+            jar_url: self.jar_url.clone(),
+            folder: self.folder.clone(),
         }
     }
 
@@ -160,6 +172,44 @@ impl Space {
             crate::status(job, "lifeCycleStatus") == "RolledBack"
                 && job["status"]["ledger"]["run"]["proved"] == true
         })
+    }
+
+    /// Gives the job's ledger this format. No release reads `V99`.
+    #[track_caller]
+    pub fn set_ledger_format(&self, job: &str, format: &str) {
+        let patch = json!({"status": {"ledger": {"format": format}}}).to_string();
+        self.ok(&[
+            "patch",
+            "flinkjob",
+            job,
+            "--subresource=status",
+            "--type=merge",
+            "-p",
+            &patch,
+        ]);
+    }
+
+    /// The complete checkpoint with the highest id of the job's present run, in the folder of [`Space::cluster`].
+    #[track_caller]
+    pub fn newest_checkpoint(&self, job: &Value) -> String {
+        let name = job["metadata"]["name"].as_str().expect("a name");
+        let run = crate::status(job, "jobId");
+        let folder = (self.folder).join(format!(
+            "state/{}/{name}/checkpoints/{run}",
+            self.namespace()
+        ));
+        let entries = folder.read_dir().expect("list the checkpoints").flatten();
+        let complete = entries.filter(|entry| entry.path().join("_metadata").exists());
+        let id = |entry: DirEntry| {
+            entry
+                .file_name()
+                .to_str()?
+                .strip_prefix("chk-")?
+                .parse::<u64>()
+                .ok()
+        };
+        let newest = complete.filter_map(id).max().expect("a checkpoint");
+        format!("file:{}/chk-{newest}", folder.display())
     }
 
     /// Creates a Secret that is open to Weir.

@@ -53,6 +53,11 @@ def conda(name: str) -> Path:
 
 def download(requirement: str, sha256: str, folder: Path, *options: str) -> Path:
     pip("download", "--no-deps", "--dest", folder, *options, requirement)
+    return verified(folder, sha256)
+
+
+def verified(folder: Path, sha256: str) -> Path:
+    """Return the one file in the folder, if it has this digest."""
     (archive,) = folder.iterdir()
     if hashlib.sha256(archive.read_bytes()).hexdigest() != sha256:
         raise ToolError(f"{archive.name} does not have the SHA-256 that pins.py expects")
@@ -132,7 +137,39 @@ def pyflink() -> Path:
     return cached("pyflink", " ".join(requirements), build)
 
 
-BUILT = {"jobs": jobs, "pyflink": pyflink}
+def flink_s3() -> Path:
+    """Fetch a folder of Flink plugins that holds the one for S3."""
+    artifact, sha256 = pins.S3_PLUGIN
+
+    def build(staged: Path, _final: Path, _scratch: Path) -> None:
+        if shutil.which("mvn") is None:
+            raise ToolError("mvn is missing; on Debian and Ubuntu, install maven")
+        folder = staged / "s3"
+        options = (f"-Dartifact={artifact}", f"-DoutputDirectory={folder}")
+        run("mvn", "--quiet", "--batch-mode", "dependency:copy", *options)
+        verified(folder, sha256)
+
+    return cached("flink-s3", artifact, build)
+
+
+def released() -> Path:
+    """Build the last release from the repository's history: its source, with programs in bin/."""
+
+    def build(staged: Path, _final: Path, scratch: Path) -> None:
+        archive = scratch / "source.tar"
+        run("git", "-C", REPOSITORY, "archive", "--output", archive, pins.RELEASED)
+        run("tar", "-xf", archive, "-C", staged)
+        programs = ("weir", "weir-controller", "weir-webhook", "kubectl-weir")
+        options = ("--manifest-path", staged / "Cargo.toml", "--target-dir", scratch)
+        run("cargo", "build", "--locked", "--workspace", *options, *(f"--bin={p}" for p in programs))
+        (staged / "bin").mkdir(exist_ok=True)
+        for program in programs:
+            shutil.copy(scratch / "debug" / program, staged / "bin")
+
+    return cached("released", pins.RELEASED, build)
+
+
+BUILT = {"flink-s3": flink_s3, "jobs": jobs, "pyflink": pyflink, "released": released}
 
 
 def fetch(name: str) -> Path:

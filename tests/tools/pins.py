@@ -19,6 +19,15 @@ CONDA = {
     "rust": ["rust=1.95.0"],
 }
 
+# The Python packages of Flink have no file system plugin. Its Maven coordinates, and its SHA-256.
+S3_PLUGIN = (
+    "org.apache.flink:flink-s3-fs-presto:2.3.0",
+    "ab017e92278a2fe1f41872dfe6d0ef0a5fcd32322cf79ae4c81934cabec2e3a3",
+)
+
+# The commit of the last release, from which an upgrade is tested.
+RELEASED = "fae3ee0"
+
 # What PyFlink needs and does not itself hold to one version.
 PYFLINK = ["setuptools==80.9.0"]
 

@@ -8,7 +8,7 @@ mod inspect;
 mod serve;
 mod sink;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::fs::{DirBuilder, File};
 use std::io::Seek;
 use std::os::unix::fs::DirBuilderExt;
@@ -29,6 +29,7 @@ pub(crate) use serve::{path_of, serve};
 
 use crate::Args;
 use crate::context::Context;
+use crate::janitor::Needed;
 use crate::work::Locks;
 use download::Fetched;
 use sink::Sink;
@@ -113,6 +114,10 @@ impl Artifacts {
 
     /// Puts a jar of Weir's own into the namespace's cache.
     pub async fn store(&self, namespace: &str, bytes: &[u8]) -> Result<Jar, Failure> {
+        let digest = hex::encode(ring::digest::digest(&ring::digest::SHA256, bytes));
+        if let Some(jar) = self.cached(namespace, &digest) {
+            return Ok(jar);
+        }
         let mut sink = Sink::new(self.folder.join(namespace), u64::MAX).await?;
         sink.write(bytes).await?;
         sink.finish().await
@@ -241,7 +246,7 @@ impl Artifacts {
     /// Removes what no job needs and none has used for `idle`, and downloads that a crash cut off. It blocks.
     pub fn clear(
         &self,
-        needed: &HashMap<String, HashSet<String>>,
+        needed: &HashMap<String, Needed>,
         idle: Duration,
         longest_download: Duration,
     ) {

@@ -42,22 +42,30 @@ async fn file(
     State(context): State<Arc<Context>>,
     Path((namespace, name, uid, digest)): Path<(String, String, String, String)>,
 ) -> Result<Response, (StatusCode, String)> {
+    let unknown = || (StatusCode::NOT_FOUND, "No job runs this file".to_owned());
+    let unavailable = |cause: String| (StatusCode::SERVICE_UNAVAILABLE, cause);
+    let job = context.jobs.get(&namespace, &name);
+    let job = (job.filter(|job| job.identity.uid == uid)).ok_or_else(unknown)?;
     let source = || {
-        let job = context.jobs.get(&namespace, &name);
-        let job = job.filter(|job| job.identity.uid == uid)?;
         let release = job.ledger()?.release.as_ref();
         let release = release.filter(|release| release.spec.is_application)?;
         let mut files = release.files();
         let (uri, _) = files.find(|(uri, own)| *own == digest && !uri.is_local())?;
         Some(Source::of(&namespace, &release.spec, uri))
     };
-    let source = source().ok_or((StatusCode::NOT_FOUND, "No job runs this file".into()))?;
-    // The pod gives up on a slow answer and asks again, which must not start the download anew.
-    let fetch = async move { Artifacts::fetch_again(&context, &source, &digest).await };
-    let unavailable = |cause: String| (StatusCode::SERVICE_UNAVAILABLE, cause);
-    let fetched = tokio::spawn(fetch).await;
-    let fetched = fetched.map_err(|error| unavailable(error.to_string()))?;
-    let jar = fetched.map_err(|failure| unavailable(failure.cause))?;
+    let jar = if job
+        .unreadable_status()
+        .is_some_and(|status| status.mentions(&digest))
+    {
+        (context.artifacts.cached(&namespace, &digest)).ok_or_else(unknown)?
+    } else {
+        let source = source().ok_or_else(unknown)?;
+        // The pod gives up on a slow answer and asks again, which must not start the download anew.
+        let fetch = async move { Artifacts::fetch_again(&context, &source, &digest).await };
+        let fetched = tokio::spawn(fetch).await;
+        let fetched = fetched.map_err(|error| unavailable(error.to_string()))?;
+        fetched.map_err(|failure| unavailable(failure.cause))?
+    };
     let open = async {
         let file = tokio::fs::File::open(jar.file).await?;
         std::io::Result::Ok((file.metadata().await?.len(), file))

@@ -1,14 +1,9 @@
-//! What Flink and storage know of a job's checkpoints, and the removal of old ones.
+//! What Flink knows of a job's checkpoints.
 
-use std::time::Duration;
-
-use weir_planner::request::{
-    Checkpoints, Listing, Read, ReadCheckpoints, ReadRetention, Search, Sweep,
-};
+use weir_planner::request::{Checkpoints, ReadCheckpoints, ReadRetention};
 use weir_planner::{Failure, JobId, Snapshot};
 
-use super::{Caller, operations};
-use crate::context::now;
+use super::Caller;
 use crate::flink::replies::{
     Checkpoint, CheckpointConfig, CheckpointStatistics, JobPlan, LatestCheckpoints,
 };
@@ -22,17 +17,6 @@ impl Caller {
         request: &ReadCheckpoints,
     ) -> Result<Option<Checkpoints>, Failure> {
         let flink = self.flink(&request.endpoint);
-        match request.read {
-            Read::Prompt | Read::Routine => {}
-            Read::Final => {
-                let (config, job) =
-                    (flink.config().zip(flink.job(request.job))).ok_or_else(|| {
-                        Failure::unavailable(REASON, "The JobManager does not list the job")
-                    })?;
-                let fresh_at = job.since + config.cache_lag + Duration::from_millis(200);
-                tokio::time::sleep(fresh_at.since(now())).await;
-            }
-        }
         let Some(latest) = self
             .explain(REASON, latest(&flink, request.job).await)
             .await?
@@ -55,36 +39,6 @@ impl Caller {
             .explain(REASON, self.flink(&request.endpoint).call(call).await)
             .await?;
         Ok(config.externalization.enabled && !config.externalization.delete_on_cancellation)
-    }
-
-    pub(super) async fn search(&self, request: &Search) -> Result<Listing<Snapshot>, Failure> {
-        self.context.storage.search(request).await
-    }
-
-    pub(super) async fn sweep(&self, request: &Sweep) -> Result<(), Failure> {
-        let litter = &request.litter;
-        // Only a folder that is named after one of this job's own runs holds nothing else.
-        let run = litter
-            .directory
-            .rsplit('/')
-            .next()
-            .and_then(|name| JobId::try_from(name.to_owned()).ok());
-        if run.is_none_or(|run| !self.job.identity.started(run)) {
-            return Ok(());
-        }
-        let removed = self.context.storage.remove(&litter.directory).await;
-        match (removed, &litter.checkpoint) {
-            (Ok(true), _) | (Ok(false), None) => Ok(()),
-            (_, Some(path)) => {
-                self.explain(
-                    "CleanupFailed",
-                    operations::dispose(&self.flink(&request.endpoint), path).await,
-                )
-                .await
-            }
-            // The identity may well be one that can only read.
-            (Err(failure), None) => Err(Failure::refused("CleanupFailed", failure.cause)),
-        }
     }
 }
 

@@ -50,6 +50,7 @@ impl Caller {
         let failure = |(flink_time, trace): (i64, String)| JobFailure {
             flink_time,
             cause: redactor.cause(&trace),
+            follows_savepoint: super::operations::written_despite(&trace).is_some(),
         };
         Ok(traces.into_iter().map(failure).collect())
     }

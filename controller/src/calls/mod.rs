@@ -6,6 +6,7 @@ pub(crate) mod operations;
 mod prepare;
 mod records;
 mod run_request;
+mod state_helper;
 mod submit;
 
 use std::sync::Arc;
@@ -17,6 +18,7 @@ use weir_planner::{Answer, Endpoint, Failure, Request};
 use crate::context::Context;
 use crate::flink::{CallError, Flink, Flinks};
 use crate::kubernetes::Job;
+use crate::needs::Doomed;
 use crate::redact::Redactor;
 use crate::work::Turnstile;
 
@@ -53,6 +55,8 @@ impl Caller {
             ReadRetention => read_retention,
             ReadFailures => read_failures,
             Search => search,
+            Claim => claim,
+            Disown => disown,
             Sweep => sweep,
             FindPredecessor => find_predecessor,
             Record => record,
@@ -67,6 +71,16 @@ impl Caller {
 
     fn flink(&self, endpoint: &Endpoint) -> Arc<Flink> {
         Flinks::get(&self.context, self.namespace(), endpoint)
+    }
+
+    async fn is_needed_unwatched(&self, reason: &'static str, path: &str) -> Result<bool, Failure> {
+        let doomed = Doomed {
+            namespace: self.namespace(),
+            path,
+            record: None,
+        };
+        let is_needed = doomed.is_needed_unwatched(&self.context).await;
+        is_needed.map_err(|cause| Failure::unavailable(reason, cause))
     }
 
     async fn redactor(&self) -> Redactor {

@@ -100,7 +100,7 @@ pub(crate) async fn behind(flink: &Flink, before: Option<JobView>, trace: String
     let Some((before, config)) = before.zip(flink.config()).filter(|_| is_secondary) else {
         return trace;
     };
-    tokio::time::sleep(config.cache_lag).await;
+    tokio::time::sleep(config.facts.cache_lag).await;
     let history = flink
         .call::<Exceptions>(Call::get(
             "exceptions",
@@ -117,7 +117,7 @@ pub(crate) async fn behind(flink: &Flink, before: Option<JobView>, trace: String
 }
 
 /// The path in the failure of a stop that broke after its savepoint was complete.
-fn written_despite(trace: &str) -> Option<String> {
+pub(super) fn written_despite(trace: &str) -> Option<String> {
     let (_, rest) = trace.split_once("savepoint has been created at: ")?;
     rest.split_once(", but the corresponding job")
         .map(|(path, _)| path.to_owned())

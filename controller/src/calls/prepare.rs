@@ -8,7 +8,7 @@ use weir_spec::{Preflight, Program};
 
 use super::Caller;
 use crate::artifacts::{Artifacts, Jar, Source, check_total_size, inspect, is_zip};
-use crate::flink::{Call, CallError, Flink};
+use crate::flink::{CallError, Flink, MainCall};
 use crate::kubernetes::Secrets;
 use crate::program::{BUNDLED_MAIN, Invocation, SQL_RUNNER};
 
@@ -33,24 +33,20 @@ impl Caller {
             Program::Python { .. } => self.provide_bundle(request).await?,
             Program::Jar(_) | Program::Sql(_) => self.provide_jar(request).await?,
         };
-        if let Some(path) = &request.restore_path
-            && self.context.storage.holds_state(path).await? == Some(false)
-        {
-            let cause =
-                format!("There is no savepoint or checkpoint at {path}, which restore names");
-            return Err(Failure::refused("RestoreNotFound", cause));
-        }
         if request.plans {
             let flink = self.flink(&request.endpoint);
             let body = self
                 .run_request(&program, Some((&flink, &prepared.jar_id)))
                 .await?;
-            let call = Call::post("plan", &["jars", &prepared.jar_id, "plan"], body)
-                .within(spec.rollout_deadline);
-            let planned = flink.call::<IgnoredAny>(call).await;
-            let planned = planned
-                .map_err(|error| super::submit::notice_lost_jar(&flink, &prepared.jar_id, error));
-            self.explain("PlanFailed", planned).await?;
+            let planned = flink.call_main::<IgnoredAny>(MainCall {
+                route: "plan",
+                jar_id: &prepared.jar_id,
+                body,
+                is_python: program.is_python(),
+                timeout: spec.rollout_deadline,
+                only_for: None,
+            });
+            self.explain("PlanFailed", planned.await).await?;
         }
         Ok(prepared)
     }
@@ -206,7 +202,7 @@ impl Caller {
         Ok(Prepared { digest, jar_id })
     }
 
-    async fn upload(&self, flink: &Flink, jar: Jar) -> Result<Prepared, Failure> {
+    pub(super) async fn upload(&self, flink: &Flink, jar: Jar) -> Result<Prepared, Failure> {
         let jar_id = self
             .explain_upload(flink.jar(&jar.digest, Some(&jar.file)).await)
             .await?;

@@ -5,8 +5,8 @@ use kube::api::{DeleteParams, ListParams, Patch, PatchParams, PostParams};
 use kube::core::ObjectMeta;
 use kube::{Api, Resource};
 use serde_json::json;
-use weir_planner::Failure;
-use weir_planner::request::{FindPredecessor, Predecessor, Record, Retire, Supersede};
+use weir_planner::request::{FindPredecessor, Record, Retire, Supersede};
+use weir_planner::{Failure, RecordView};
 use weir_service::with_deadline;
 use weir_spec::{FlinkJob, FlinkSavepoint, FlinkSavepointSpec, SavepointReason};
 
@@ -53,8 +53,8 @@ impl Caller {
     /// The cache may not yet hold the record of a job that was deleted a moment ago.
     pub(super) async fn find_predecessor(
         &self,
-        request: &FindPredecessor,
-    ) -> Result<Predecessor, Failure> {
+        _: &FindPredecessor,
+    ) -> Result<Vec<RecordView>, Failure> {
         let (context, name) = (&self.context, &self.job.identity.name);
         let api = Api::<Raw<FlinkSavepoint>>::namespaced(context.client.clone(), self.namespace());
         context.metrics.read_live();
@@ -79,15 +79,7 @@ impl Caller {
                 .as_ref()
                 .is_some_and(|record| is_final(record.reason.as_deref()))
         });
-
-        let visible_state = match &request.root {
-            Some(root) if finals.is_empty() => context.storage.any_state(root).await?,
-            _ => None,
-        };
-        Ok(Predecessor {
-            finals,
-            visible_state,
-        })
+        Ok(finals)
     }
 
     pub(super) async fn record(&self, request: &Record) -> Result<(), Failure> {
@@ -139,8 +131,11 @@ impl Caller {
         )
     }
 
-    pub(super) async fn retire(&self, request: &Retire) -> Result<(), Failure> {
+    pub(super) async fn retire(&self, request: &Retire) -> Result<bool, Failure> {
         if let Some(path) = &request.path {
+            if self.is_needed_unwatched("DisposalFailed", path).await? {
+                return Ok(false);
+            }
             self.explain(
                 "DisposalFailed",
                 operations::dispose(&self.flink(&request.endpoint), path).await,
@@ -154,6 +149,7 @@ impl Caller {
                     .delete(&request.name, &DeleteParams::default()),
             )
             .await,
-        )
+        )?;
+        Ok(true)
     }
 }

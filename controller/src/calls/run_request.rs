@@ -8,6 +8,12 @@ use crate::flink::Flink;
 use crate::kubernetes::Secrets;
 use crate::program::{Invocation, PYTHON_FILES};
 
+/// One option, and what Flink before 1.20 calls it.
+const CREATE_SUBDIR: [&str; 2] = [
+    "execution.checkpointing.create-subdir",
+    "state.checkpoints.create-subdir",
+];
+
 impl Caller {
     /// `jar` is the id that the program's jar has on that Flink, once it has one.
     pub(super) async fn run_request(
@@ -24,6 +30,12 @@ impl Caller {
             )
         {
             options[PYTHON_FILES] = files.into();
+        }
+        // Without a folder for each run, one job's checkpoints cannot be told from another's.
+        if spec.option(CREATE_SUBDIR[0]).is_none() {
+            for key in CREATE_SUBDIR {
+                options[key] = "true".into();
+            }
         }
         for setting in &spec.secret_settings {
             let secret = Secrets::recent(&self.context, self.namespace(), &setting.secret).await?;

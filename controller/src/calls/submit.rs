@@ -6,7 +6,7 @@ use weir_planner::request::{Cancel, Submit};
 use weir_planner::{Failure, FailureKind};
 
 use super::Caller;
-use crate::flink::{Call, CallError, Flink};
+use crate::flink::{Call, CallError, MainCall};
 use crate::program::Invocation;
 
 const REASON: &str = "SubmitFailed";
@@ -38,17 +38,16 @@ impl Caller {
             }
         }
 
-        match flink.is_incarnation(request.incarnation.as_deref()).await {
-            Ok(true) => {}
-            Ok(false) => return Err(Failure::unavailable(REASON, "The JobManager has restarted")),
-            Err(error) => return Err(Failure::unavailable(REASON, error.to_string())),
-        }
-        let call =
-            Call::post("run", &["jars", &request.jar_id, "run"], body).within(request.timeout);
-        let result = match flink.call::<IgnoredAny>(call).await {
-            Err(error) if !is_duplicate(&error) => {
-                Err(notice_lost_jar(&flink, &request.jar_id, error))
-            }
+        let call = MainCall {
+            route: "run",
+            jar_id: &request.jar_id,
+            body,
+            is_python: program.is_python(),
+            timeout: request.timeout,
+            only_for: Some(request.incarnation.as_deref()),
+        };
+        let result = match flink.call_main::<IgnoredAny>(call).await {
+            Err(error) if !is_duplicate(&error) => Err(error),
             _ => Ok(()),
         };
         let result = self.explain(REASON, result).await;
@@ -84,13 +83,4 @@ impl Caller {
 fn is_duplicate(error: &CallError) -> bool {
     error.says("DuplicateJobSubmissionException")
         || error.says("DuplicateApplicationSubmissionException")
-}
-
-/// A jar that has left the JobManager says nothing against the job; it is uploaded again.
-pub(super) fn notice_lost_jar(flink: &Flink, jar_id: &str, error: CallError) -> CallError {
-    if !error.says(&format!("{jar_id} does not exist")) {
-        return error;
-    }
-    flink.forget_jar(jar_id);
-    CallError::NotDelivered("The uploaded jar is no longer on the JobManager".into())
 }

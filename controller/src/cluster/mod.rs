@@ -10,7 +10,7 @@ use weir_planner::{Conditions, Endpoint, Event, Standing};
 use weir_spec::{FlinkCluster, FlinkClusterStatus};
 
 pub(crate) use external::is_listed;
-pub(crate) use managed::{Parts, is_gone, job_manager_pods, readiness};
+pub(crate) use managed::{Parts, is_gone, job_manager_pods, readiness, run_helper_pod};
 
 use crate::context::{Context, now};
 use crate::facts::Known;

@@ -1,6 +1,6 @@
 //! The jars on a JobManager. Each is named after its namespace and digest, and uploaded once.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -12,6 +12,7 @@ use tokio_util::io::ReaderStream;
 
 use super::replies::{JarList, ListedJar, Uploaded};
 use super::{Call, CallError, Flink};
+use crate::janitor::Needed;
 use crate::work::Locks;
 
 #[derive(Default)]
@@ -68,17 +69,17 @@ impl Flink {
         Ok(self.list_jars_called("weir-local-").await?.pop())
     }
 
-    /// Someone has deleted the jar.
-    pub fn forget_jar(&self, id: &str) {
+    /// A jar that has left the JobManager says nothing against the job; it is uploaded again.
+    pub(super) fn notice_lost_jar(&self, id: &str, error: CallError) -> CallError {
+        if !error.says(&format!("{id} does not exist")) {
+            return error;
+        }
         self.jars.known.lock().retain(|_, known| known.id != id);
+        CallError::NotDelivered("The uploaded jar is no longer on the JobManager".into())
     }
 
     /// Deletes this namespace's jars that are not `needed`, and have not been for `idle`.
-    pub async fn clear_jars(
-        &self,
-        needed: &HashSet<String>,
-        idle: Duration,
-    ) -> Result<(), CallError> {
+    pub async fn clear_jars(&self, needed: &Needed, idle: Duration) -> Result<(), CallError> {
         for (digest, id) in self.list_jars().await? {
             let _busy = self.jars.busy.lock(digest.clone()).await;
             let is_idle = {

@@ -4,9 +4,13 @@ use weir_planner::{JobId, JobView, NameTag, Time};
 
 use super::replies::ListedJob;
 
-/// Sorted by name tag and id.
 #[derive(Default)]
-pub(super) struct ListedJobs(Vec<JobView>);
+pub(super) struct ListedJobs {
+    /// Sorted by name tag and id.
+    all: Vec<JobView>,
+    /// The live ones that someone else has started, with their names.
+    foreign: Vec<(String, JobId)>,
+}
 
 fn order(id: JobId) -> (NameTag, JobId) {
     (id.name_tag(), id)
@@ -31,31 +35,47 @@ impl ListedJobs {
             let unchanged = before.get(job.jid).filter(|old| **old == since(old.since));
             unchanged.copied().unwrap_or(since(seen_at))
         };
-        Self(listed.iter().map(view).collect())
+        let all = listed.iter().map(view).collect();
+        listed.retain(|job| !job.state.has_ended() && !job.jid.looks_derived());
+        let foreign = listed
+            .iter()
+            .map(|job| (job.name.clone(), job.jid))
+            .collect();
+        Self { all, foreign }
+    }
+
+    pub fn foreign(&self, name: &str) -> Vec<JobId> {
+        let named = self.foreign.iter().filter(|(other, _)| other == name);
+        named.map(|(_, id)| *id).collect()
     }
 
     pub fn get(&self, id: JobId) -> Option<&JobView> {
-        let index = self.0.binary_search_by_key(&order(id), |job| order(job.id));
-        self.0.get(index.ok()?)
+        let index = self
+            .all
+            .binary_search_by_key(&order(id), |job| order(job.id));
+        self.all.get(index.ok()?)
     }
 
     pub fn tagged(&self, tag: NameTag) -> Vec<JobView> {
-        let first = self.0.partition_point(|job| job.id.name_tag() < tag);
-        let tagged = self.0[first..].iter().copied();
+        let first = self.all.partition_point(|job| job.id.name_tag() < tag);
+        let tagged = self.all[first..].iter().copied();
         tagged.take_while(|job| job.id.name_tag() == tag).collect()
     }
 
     pub fn lacks_any_of(&self, before: &Self) -> bool {
-        self.0 != before.0 && before.0.iter().any(|job| self.get(job.id).is_none())
+        self.all != before.all && before.all.iter().any(|job| self.get(job.id).is_none())
     }
 
     /// The tags of the jobs that have come, changed or gone.
     pub fn changes_since(&self, before: &Self) -> Vec<NameTag> {
-        if self.0 == before.0 {
+        if self.all == before.all {
             return Vec::new();
         }
-        let changed = self.0.iter().filter(|job| before.get(job.id) != Some(job));
-        let gone = before.0.iter().filter(|job| self.get(job.id).is_none());
+        let changed = self
+            .all
+            .iter()
+            .filter(|job| before.get(job.id) != Some(job));
+        let gone = before.all.iter().filter(|job| self.get(job.id).is_none());
         changed.chain(gone).map(|job| job.id.name_tag()).collect()
     }
 }

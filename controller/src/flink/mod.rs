@@ -2,16 +2,19 @@
 
 mod jars;
 mod listed;
+mod main_calls;
 mod poller;
 pub(crate) mod replies;
 mod rest;
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use parking_lot::Mutex;
 use weir_planner::Endpoint;
 
+pub(crate) use main_calls::{MainCall, MainCalls};
 pub(crate) use rest::{Call, CallError};
 
 use crate::context::Context;
@@ -25,6 +28,8 @@ pub(crate) struct Flink {
     connection: rest::Connection,
     poller: poller::Poller,
     jars: jars::Jars,
+    /// Its JobManager was seen to run no Python program that an earlier controller had called.
+    is_vetted: AtomicBool,
 }
 
 #[derive(Default)]
@@ -55,6 +60,7 @@ impl Flinks {
                     connection: rest::Connection::default(),
                     poller: poller::Poller::default(),
                     jars: jars::Jars::default(),
+                    is_vetted: AtomicBool::new(false),
                 });
                 tokio::spawn(Arc::clone(&flink).keep_polling());
                 flink

@@ -54,8 +54,6 @@ struct Listing {
 #[derive(Clone)]
 pub(crate) struct Config {
     pub facts: Arc<FlinkFacts>,
-    /// How old an answer about a job's checkpoints may be.
-    pub cache_lag: Duration,
     /// Where uploaded jars are on its disk.
     pub upload_dir: String,
     pub python_files: Option<String>,
@@ -96,6 +94,12 @@ impl Flink {
 
     pub fn job(&self, id: JobId) -> Option<JobView> {
         self.listing()?.jobs.get(id).copied()
+    }
+
+    /// The live jobs of this name whose ids do not look like Weir's.
+    pub fn foreign_jobs(&self, name: &str) -> Vec<JobId> {
+        let listing = self.listing();
+        listing.map_or_else(Vec::new, |listing| listing.jobs.foreign(name))
     }
 
     fn listing(&self) -> Option<Arc<Listing>> {
@@ -292,6 +296,8 @@ fn config(entries: &[ConfigEntry]) -> Config {
             job_expiry: (duration("completed-application-store.expiration-time")
                 .or(seconds("jobstore.expiration-time")))
             .unwrap_or(Duration::from_secs(3600)),
+            cache_lag: refresh
+                .max(duration("rest.cache.checkpoint-statistics.timeout").unwrap_or_default()),
             checkpoint_dir: get("execution.checkpointing.dir").map(str::to_owned),
             savepoint_dir: get("execution.checkpointing.savepoint-dir").map(str::to_owned),
             sets_checkpoint_interval: duration("execution.checkpointing.interval")
@@ -304,8 +310,6 @@ fn config(entries: &[ConfigEntry]) -> Config {
                 .unwrap_or_default()
         ),
         python_files: get(crate::program::PYTHON_FILES).map(str::to_owned),
-        cache_lag: refresh
-            .max(duration("rest.cache.checkpoint-statistics.timeout").unwrap_or_default()),
     }
 }
 

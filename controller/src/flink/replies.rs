@@ -11,6 +11,8 @@ pub(crate) struct JobList {
 #[derive(Deserialize)]
 pub(crate) struct ListedJob {
     pub jid: JobId,
+    #[serde(default)]
+    pub name: String,
     pub state: FlinkState,
     #[serde(default)]
     pub tasks: Tasks,
@@ -164,6 +166,22 @@ pub(crate) struct JobPlan {
 
 #[derive(Deserialize)]
 pub(crate) struct Plan {
+    #[serde(default)]
+    pub name: String,
     #[serde(rename = "type")]
     pub kind: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct ThreadDump {
+    #[serde(rename = "threadInfos")]
+    pub threads: Vec<Thread>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Thread {
+    #[serde(rename = "threadName")]
+    pub name: String,
+    #[serde(rename = "stringifiedThreadInfo")]
+    pub stack: String,
 }

@@ -7,8 +7,8 @@ mod world;
 use std::sync::Arc;
 
 use serde_json::json;
-use weir_planner::{Conditions, Event, Standing, Status, Time};
-use weir_spec::{DeletionMode, LifeCycleStatus, ResolvedDeletion, Verdict};
+use weir_planner::{Conditions, Event, Standing, Status, TAKE_OVER_ANNOTATION, Time};
+use weir_spec::{LifeCycleStatus, ResolvedDeletion, Verdict};
 
 pub(crate) use memory::Memories;
 use world::World;
@@ -32,7 +32,7 @@ pub(crate) async fn reconcile(context: &Arc<Context>, reader: &Reader<'_>, key: 
     }
     match &job.status {
         Ok(status) => follow_plan(context, reader, &job, status).await,
-        Err(fault) => leave_alone(context, &job, fault).await,
+        Err(unreadable) => leave_alone(context, &job, &unreadable.fault).await,
     }
 }
 
@@ -56,6 +56,9 @@ async fn follow_plan(
         generation: job.meta.generation.unwrap_or_default(),
         spec: job.spec.as_deref().unwrap_or(&unreadable),
         deleted_at: deleted_at(job),
+        takes_over_from: (job.meta.annotations.as_ref())
+            .and_then(|annotations| annotations.get(TAKE_OVER_ANNOTATION))
+            .map(String::as_str),
         status,
     };
     let Some(step) = weir_planner::plan(&subject, &world, &memory.lock().inbox, now()) else {
@@ -84,9 +87,7 @@ async fn follow_plan(
     // After a write there is another pass, which decides again on the newest form.
     if step.write.is_none() {
         let ledger = &status.ledger;
-        let is_orphaned = ledger.run.is_some()
-            && (step.deletion).is_some_and(|how| how.mode == DeletionMode::Orphan);
-        let demands = if step.may_go && !is_orphaned {
+        let demands = if step.may_go && !step.leaves_run {
             Vec::new()
         } else {
             ledger.demands()

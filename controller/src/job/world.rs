@@ -101,10 +101,7 @@ impl Observation for World<'_> {
         let others = others
             .iter()
             .filter(|other| other.identity.name != self.job.identity.name);
-        let used: u64 = others
-            .filter_map(|other| other.ledger())
-            .map(|ledger| u64::from(ledger.claim))
-            .sum();
+        let used: u64 = others.map(|other| u64::from(other.claim())).sum();
         Some(u32::try_from(limit.saturating_sub(used)).unwrap_or(u32::MAX))
     }
 
@@ -173,6 +170,21 @@ impl Observation for World<'_> {
         let reach = flink.reach(tag);
         seen.push((flink, reach.clone()));
         reach
+    }
+
+    fn namesake(&self, endpoint: &Endpoint, name: &str) -> Option<JobId> {
+        let is_known = |id| {
+            self.context
+                .jobs
+                .all()
+                .iter()
+                .any(|job| job.identity.started(id))
+        };
+        let flink = Flinks::get(self.context, self.namespace(), endpoint);
+        flink
+            .foreign_jobs(name)
+            .into_iter()
+            .find(|id| !is_known(*id))
     }
 
     fn savepoints(&self) -> Vec<RecordView> {

@@ -10,7 +10,7 @@ use weir_spec::{
     NoFacts,
 };
 
-use super::{Key, Raw, Store, Stored};
+use super::{Key, Raw, Store, Stored, UnreadableStatus};
 use crate::context::Context;
 use crate::job::describe_errors;
 use crate::work::{Item, Topic};
@@ -28,12 +28,35 @@ pub(crate) struct Job {
     pub meta: ObjectMeta,
     pub identity: Identity,
     pub spec: Result<Arc<FlinkJobSpec>, String>,
-    pub status: Result<Status, String>,
+    pub status: Result<Status, UnreadableStatus>,
 }
 
 impl Job {
     pub fn ledger(&self) -> Option<&Ledger> {
         self.status.as_ref().ok().map(|status| &status.ledger)
+    }
+
+    pub fn unreadable_status(&self) -> Option<&UnreadableStatus> {
+        self.status.as_ref().err()
+    }
+
+    /// The parallelism that it holds of its namespace's quota.
+    pub fn claim(&self) -> u32 {
+        match &self.status {
+            Ok(status) => status.ledger.claim,
+            Err(unreadable) => unreadable.parallelism,
+        }
+    }
+
+    /// The slots that it may hold on a cluster of its namespace, if its status is unreadable. Its spec
+    /// may have been edited since it started, so any cluster that is not another job's own will do.
+    pub fn unknown_slots_on(&self, cluster: &Cluster) -> Option<u32> {
+        let may_run_there = cluster.job().is_none() || cluster.belongs_to(self);
+        Some(
+            self.unreadable_status()
+                .filter(|_| may_run_there)?
+                .parallelism,
+        )
     }
 }
 
@@ -55,6 +78,9 @@ impl Stored for Job {
             let shared = accepted.and_then(|accepted| accepted.share(&spec));
             shared.unwrap_or_else(|| Arc::new(spec))
         });
+        let parallelism = spec.as_ref().ok().and_then(|spec| spec.parallelism);
+        let status =
+            status.map_err(|fault| UnreadableStatus::new(fault, raw.status_text(), parallelism));
         Self {
             identity: Identity::new(&key.namespace, &key.name, uid.unwrap_or_default()),
             spec,
@@ -75,6 +101,12 @@ impl Stored for Job {
         context.announce(&Topic::Job(&self.identity.namespace, &self.identity.name));
         for demand in self.ledger().map(Ledger::demands).unwrap_or_default() {
             context.announce(&Topic::Tenants(&self.identity.namespace, demand.cluster));
+        }
+        if self.status.is_err() {
+            for cluster in context.clusters.in_namespace(&self.identity.namespace) {
+                let key = Key::of(cluster.meta());
+                context.announce(&Topic::Tenants(&key.namespace, &key.name));
+            }
         }
         context.queue.push(Item::Job(Key::of(&self.meta)));
     }

@@ -28,6 +28,10 @@ impl<K> Raw<K> {
     pub fn status<T: DeserializeOwned + Default>(&self) -> Result<T, String> {
         parse("status", self.status.as_deref())
     }
+
+    pub fn status_text(&self) -> &str {
+        self.status.as_deref().map_or("", RawValue::get)
+    }
 }
 
 fn parse<T: DeserializeOwned + Default>(part: &str, text: Option<&RawValue>) -> Result<T, String> {

@@ -7,12 +7,14 @@ use std::sync::Arc;
 
 use futures::StreamExt;
 use k8s_openapi::NamespaceResourceScope;
+use kube::api::ListParams;
 use kube::core::ObjectMeta;
 use kube::{Api, Resource};
 use kube_runtime::WatchStreamExt;
 use kube_runtime::watcher::{Config, Event, watcher};
 use parking_lot::RwLock;
 use tokio::sync::watch;
+use weir_service::with_deadline;
 
 use super::Raw;
 use crate::context::Context;
@@ -234,6 +236,24 @@ impl<T: Stored> Store<T> {
                     tracing::warn!(kind = %T::Kind::kind(&()), %error, "a watch failed; trying again");
                 }
             }
+        }
+    }
+}
+
+/// Reads one kind in all namespaces from the API server itself, and keeps the objects that are `wanted`.
+pub(crate) async fn list_everywhere<T: Stored>(
+    context: &Context,
+    wanted: impl Fn(&T) -> bool,
+) -> kube::Result<Vec<T>> {
+    let api = Api::<Raw<T::Kind>>::all(context.client.clone());
+    let (mut params, mut found) = (ListParams::default().limit(PAGE), Vec::new());
+    loop {
+        context.metrics.read_live();
+        let page = with_deadline(api.list(&params)).await?;
+        found.extend(page.items.into_iter().map(T::read).filter(&wanted));
+        params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+        if params.continue_token.is_none() {
+            return Ok(found);
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Removes the files of a deleted FlinkSavepoint that asks for it, once nothing needs them.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use weir_planner::{Endpoint, Standing, Time};
@@ -8,10 +9,10 @@ use super::errands::Ending;
 use super::take::{AGAIN, endpoint_of};
 use super::{Errands, Pass};
 use crate::calls::operations;
-use crate::context::now;
+use crate::context::{Context, now};
 use crate::facts::Known;
 use crate::flink::Flinks;
-use crate::kubernetes::{CLUSTER_ANNOTATION, set_finalizer};
+use crate::kubernetes::{CLUSTER_ANNOTATION, Key, set_finalizer};
 use crate::needs::Doomed;
 use crate::work::{Outcome, Topic};
 
@@ -47,37 +48,25 @@ impl Pass<'_> {
             );
             return self.release().await;
         }
-        // This wait has no deadline: giving up would either break the job or leave the files for good.
         if let Some(job) = doomed.needed_by(self.context, None) {
             self.reader.follow(&Topic::Job(&job.namespace, &job.name));
-            let who = if job.namespace == self.key.namespace {
-                &job.name
-            } else {
-                "a job in another namespace"
-            };
-            let message = format!(
-                "Waiting until {who} no longer needs the savepoint. Set disposeOnDelete: false to keep its files"
-            );
-            self.wait(deadline, "StillNeeded", &message).await?;
-            return Ok(Some(now() + LOOK_AGAIN));
+            let is_neighbour = job.namespace == self.key.namespace;
+            return self
+                .wait_for(deadline, is_neighbour.then_some(&job.name))
+                .await;
         }
 
         let cause = match self.disposer() {
             None => "its cluster is gone".to_owned(),
             Some(endpoint) => {
-                let (flink, path) = (
-                    Flinks::get(self.context, &self.key.namespace, &endpoint),
-                    path.to_owned(),
-                );
-                let errand = async move {
-                    let Err(error) = operations::dispose(&flink, &path).await else {
-                        return Ending::Disposed;
-                    };
-                    tokio::time::sleep(AGAIN).await;
-                    Ending::Failed(error.to_string())
-                };
+                let (context, key) = (Arc::clone(self.context), self.key.clone());
+                let errand = remove(context, key, endpoint, path.to_owned());
                 match Errands::follow(self.context, self.key, "dispose", errand) {
                     Some(Ending::Disposed) => return self.release().await,
+                    Some(Ending::Needed) => {
+                        self.context.errands.forget(self.key);
+                        return self.wait_for(deadline, None).await;
+                    }
                     Some(Ending::Failed(cause)) => cause,
                     // One attempt is always seen to its end, however long the wait before it was.
                     _ => return Ok(None),
@@ -101,6 +90,16 @@ impl Pass<'_> {
             &message,
         )
         .await?;
+        Ok(Some(now() + LOOK_AGAIN))
+    }
+
+    /// This wait has no end: giving up would either break the job or leave the files for good.
+    async fn wait_for(&self, deadline: Time, neighbour: Option<&str>) -> Outcome {
+        let who = neighbour.unwrap_or("a job in another namespace");
+        let message = format!(
+            "Waiting until {who} no longer needs the savepoint. Set disposeOnDelete: false to keep its files"
+        );
+        self.wait(deadline, "StillNeeded", &message).await?;
         Ok(Some(now() + LOOK_AGAIN))
     }
 
@@ -134,4 +133,23 @@ impl Pass<'_> {
             .await
             .map(|()| None)
     }
+}
+
+async fn remove(context: Arc<Context>, key: Key, endpoint: Endpoint, path: String) -> Ending {
+    let doomed = Doomed {
+        namespace: &key.namespace,
+        path: &path,
+        record: Some(&key.name),
+    };
+    let flink = Flinks::get(&context, &key.namespace, &endpoint);
+    let cause = match doomed.is_needed_unwatched(&context).await {
+        Ok(true) => return Ending::Needed,
+        Ok(false) => match operations::dispose(&flink, &path).await {
+            Ok(()) => return Ending::Disposed,
+            Err(error) => error.to_string(),
+        },
+        Err(cause) => cause,
+    };
+    tokio::time::sleep(AGAIN).await;
+    Ending::Failed(cause)
 }

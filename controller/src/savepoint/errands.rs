@@ -15,6 +15,8 @@ use crate::work::Item;
 pub(super) enum Ending {
     Taken(String),
     Disposed,
+    /// A job that another controller serves needs the savepoint.
+    Needed,
     Failed(String),
     /// Flink knows nothing of the operation.
     Forgotten,

@@ -183,7 +183,7 @@ impl Pass<'_> {
         let run = job.as_ref().and_then(|job| job.ledger()?.steady_run());
         let goes_on = run.is_some_and(|(_, id)| id == intent.job);
         match self.ending(intent, None) {
-            None | Some(Ending::Disposed) => {
+            None | Some(Ending::Disposed | Ending::Needed) => {
                 let began = status
                     .conditions
                     .first()

@@ -1,8 +1,7 @@
-//! Object stores and file systems. The controller's own identity is used only below a `--storage-prefix`.
+//! The stores that jars come from. The controller's own identity is used only below a `--storage-prefix`.
 
 mod access;
 mod object;
-mod state;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -34,8 +33,6 @@ pub(crate) struct Storage {
 pub(crate) struct Place {
     pub store: Arc<dyn ObjectStore>,
     pub path: Path,
-    /// Set in the local file system.
-    file: Option<std::path::PathBuf>,
 }
 
 pub(crate) fn parse_prefix(text: &str) -> Result<Url, String> {
@@ -108,23 +105,10 @@ impl Storage {
         }
     }
 
-    /// A path of Flink's. None if it is not below a prefix.
-    async fn open(&self, path: &str) -> Result<Option<Place>, Failure> {
-        match state_url(path) {
-            Some(url) => self.open_url(&url).await,
-            None => Ok(None),
-        }
-    }
-
+    /// None if it is not below a prefix.
     pub async fn open_url(&self, url: &Url) -> Result<Option<Place>, Failure> {
-        let Some(prefix) = self.prefixes.iter().find(|prefix| is_below(prefix, url)) else {
+        if !self.prefixes.iter().any(|prefix| is_below(prefix, url)) {
             return Ok(None);
-        };
-        let as_file = |url: &Url| url.to_file_path().ok().filter(|_| url.scheme() == "file");
-        // A volume that is not mounted would look like a place without state.
-        if let Some(folder) = as_file(prefix) {
-            (tokio::fs::metadata(folder).await)
-                .map_err(|error| unavailable(format_args!("{prefix}: {error}")))?;
         }
         let path = match url.scheme() {
             "file" => Path::from_url_path(url.path()).map_err(unavailable)?,
@@ -133,7 +117,6 @@ impl Storage {
         Ok(Some(Place {
             store: self.store(url).map_err(failure)?,
             path,
-            file: as_file(url),
         }))
     }
 
@@ -189,7 +172,7 @@ impl Storage {
 mod tests {
     use super::*;
 
-    pub(super) fn below_prefix(prefix: &str) -> Storage {
+    fn below_prefix(prefix: &str) -> Storage {
         Storage::new(vec![parse_prefix(prefix).unwrap()], Duration::from_secs(60))
     }
 
@@ -211,9 +194,9 @@ mod tests {
             "s3://state/flink/../a",
             "s3://other/flink/a",
             "file:///flink/a",
-            "flink",
         ] {
-            assert!(storage.open(path).await.unwrap().is_none(), "{path}");
+            let url = state_url(path).unwrap();
+            assert!(storage.open_url(&url).await.unwrap().is_none(), "{path}");
         }
     }
 }

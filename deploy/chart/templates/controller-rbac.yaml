@@ -37,6 +37,17 @@
 
 {{- define "weir.controller.clusterRules" }}
 {{- include "weir.policyRules" . }}
+# Its uid tells this Kubernetes cluster from others that use the same Flink or storage.
+- apiGroups: [""]
+  resources: [namespaces]
+  resourceNames: [kube-system]
+  verbs: [get]
+{{- if .Values.namespaces }}
+# No state is removed while a job in another namespace restores from it.
+- apiGroups: [weir.dev]
+  resources: [flinkjobs, flinksavepoints]
+  verbs: [list]
+{{- end }}
 {{- end }}
 
 {{- define "weir.controller.ownRules" }}

@@ -1,5 +1,6 @@
 //! Takes a new spec, if it is valid.
 
+use super::restore;
 use crate::{
     ledger::{End, Retries},
     pass::Pass,
@@ -19,7 +20,9 @@ pub(crate) fn accept(pass: &mut Pass<'_>) -> Result<(), String> {
     if ledger.accepted.is_none() {
         ledger.first_restore.clone_from(&spec.written().restore);
     }
-    ledger.accepted = Some(spec);
+    if let Some(old) = ledger.accepted.replace(spec) {
+        restore::remember(ledger, &old);
+    }
     ledger.wait_began_at = pass.job.status.unready_since().map(|_| pass.now);
     ledger.rolled_back = None;
     // A rollout that is under way keeps the time of its first failure, from which a rollback is due.

@@ -1,7 +1,7 @@
 //! Starts an application, whose JobManager runs the job as it boots.
 //!
-//! No call is made: the stored run is what has its JobManager created. A JobManager that fails at its
-//! start can tell nothing, so the controller itself must have seen that the job never got anywhere.
+//! No call is made: the stored run is what has its JobManager created. One that exits before its job was
+//! seen to run is given up at once. One that exits later gets the time to bring the job back from HA.
 
 use std::time::Duration;
 
@@ -86,13 +86,10 @@ pub(super) fn follow(
 ) -> Option<Situation> {
     let cluster = release.endpoint.managed.as_deref()?;
     let is_booting = run.phase == Phase::Booting;
-    if let Some((flink, view)) = flink.and_then(|flink| Some((flink, flink.job(run.id)?))) {
+    if let Some(flink) = flink.filter(|flink| flink.job(run.id).is_some()) {
         if is_booting {
             run.phase = Phase::Running;
-            // Otherwise this JobManager may be a later one, with no statistics of the run.
-            if run.idle_until.is_some() || !view.state.has_ended() {
-                run.incarnation.clone_from(&flink.facts.incarnation);
-            }
+            run.incarnation.clone_from(&flink.facts.incarnation);
         }
         return None;
     }

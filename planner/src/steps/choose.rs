@@ -3,7 +3,7 @@
 use weir_spec::{JobState, LifeCycleStatus as Life, Preflight, Program, ResolvedDeletion};
 
 use super::place::{self, cluster_of};
-use super::{boot, prepare, quota, restore};
+use super::{boot, ownership, predecessor, prepare, quota, restore};
 use crate::{
     ClusterView, Endpoint, Reach, Release, Spec, pass::Pass, request::Prepare, situation::Situation,
 };
@@ -194,7 +194,6 @@ fn preflight(pass: &mut Pass<'_>, spec: &Spec, cluster: ClusterView) -> Result<G
         endpoint: endpoint.clone(),
         dirs: dirs.clone(),
         digest: None,
-        restore_path: restore::to_check(pass, spec)?,
     };
     let prepared = prepare::prepare(pass, request, Life::Pending)?;
     pass.ledger.staged = Some(prepared.digest.clone());
@@ -212,5 +211,14 @@ fn preflight(pass: &mut Pass<'_>, spec: &Spec, cluster: ClusterView) -> Result<G
         began_stateful: spec.stateful,
         proved: false,
     };
+    restore::check(pass, spec, release.host())?;
+    // The start checks these too, but by then the old run has been stopped.
+    if pass.ledger.run.is_some() {
+        if !spec.is_application {
+            predecessor::check_none_is_live(pass, spec, &release.endpoint)?;
+        }
+        let restores = restore::pending(&pass.ledger, spec).is_some();
+        ownership::claim(pass, &release, restores, Life::Pending)?;
+    }
     Ok(Goal::Change(Box::new(release), prepared.jar_id))
 }

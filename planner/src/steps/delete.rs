@@ -6,7 +6,7 @@ use weir_spec::{
     DeletionMode, LifeCycleStatus as Life, ResolvedDeletion, SavepointReason, SavepointRecord,
 };
 
-use super::{keep_house, restore, supervise};
+use super::{find_state, keep_house, ownership, place, restore, supervise};
 use crate::{
     ledger::Carried,
     pass::{Outcome, Pass},
@@ -38,7 +38,8 @@ pub(crate) fn delete(
                 .then(|| supervise::end_strays_of_release(pass))
                 .flatten()
         })
-        .or_else(|| restore::search(pass).err());
+        .or_else(|| find_lost_state(pass).err());
+    pass.leaves_run |= orphan && pass.ledger.run.is_some();
     if let Some(situation) = &unsettled {
         let grace = if situation.life == Life::UnhealthyJobManager {
             Duration::ZERO
@@ -77,6 +78,9 @@ pub(crate) fn delete(
             None => pending = true,
         }
     }
+    if !is_overdue && pass.ledger.run.is_none() {
+        pending |= !ownership::disown(pass);
+    }
     if pending && !(pass.reached(timeout_at) && is_over(pass, GRACE + GRACE) && has_tried(pass)) {
         return situation;
     }
@@ -106,6 +110,32 @@ pub(crate) fn delete(
         }
         _ => Situation::working(Life::Deleting, "Released", "The job is released"),
     }
+}
+
+/// The final record should name the state of a lost run, and it takes the job's cluster to look for it.
+fn find_lost_state(pass: &mut Pass<'_>) -> Result<(), Situation> {
+    let ledger = &pass.ledger;
+    let (Carried::Lost(_), None, Some(release)) =
+        (&ledger.state, &ledger.run, ledger.release.clone())
+    else {
+        return Ok(());
+    };
+    if let Some(name) = &release.endpoint.managed {
+        let is_coming = match release.spec.revision() {
+            Some(_) => ledger.demands().iter().any(|demand| demand.cluster == name),
+            None => !pass.world.is_gone(name),
+        };
+        if !is_coming {
+            return Ok(());
+        }
+        let readiness = pass.world.readiness(name, release.spec.revision(), 0);
+        if release.spec.revision().is_some() {
+            place::wait(readiness, Life::Deleting)?;
+        }
+    }
+    find_state::of_lost_run(pass, release.host())?;
+    pass.ledger.claim = 0;
+    Ok(())
 }
 
 fn is_saved(pass: &Pass<'_>) -> bool {
@@ -173,7 +203,11 @@ fn final_record(pass: &Pass<'_>, deletion: ResolvedDeletion) -> Option<Savepoint
         (None, Carried::At(path)) => (Some(path.clone()), None),
     };
     let of_run = ledger.run.as_ref().and_then(|run| run.origin.restore_nonce);
+    let mut restores = ledger.restores.clone();
+    let blocks = ledger.specs().filter_map(|spec| spec.restore.as_ref());
+    restore::add_restores(&mut restores, blocks.map(restore::fingerprint_of));
     Some(SavepointRecord {
+        restores: Some(restores),
         reason: Some(SavepointReason::Final.to_string()),
         path,
         time: pass.job.deleted_at.map(crate::Time::for_api),

@@ -4,7 +4,7 @@ use std::{cmp::Reverse, time::Duration};
 
 use weir_spec::{Cadence, SavepointFormat, SavepointReason, SavepointRecord};
 
-use super::Goal;
+use super::{Goal, ownership};
 use crate::{
     Failure, Reach, RecordView, Release, Spec, Time, Trigger, fingerprint,
     ledger::{Periodic, Phase},
@@ -16,6 +16,9 @@ use crate::{
 
 /// A periodic savepoint that has not answered by then is given up.
 const SAVEPOINT_PATIENCE: Duration = minutes(60);
+
+/// How often a savepoint that another controller's job needs is looked at again.
+const NEEDED_PERIOD: Duration = minutes(10);
 
 /// While the API server refuses records, the oldest are dropped. Their files stay.
 const MOST_UNRECORDED: usize = 20;
@@ -209,11 +212,37 @@ fn retire(pass: &mut Pass<'_>, spec: &Spec, release: &Release, savepoints: &[Rec
                 || pass.world.needed_elsewhere(path, Some(&view.name))
         })
     };
-    let excess: Vec<_> = records
+    let mut excess: Vec<_> = records
         .into_iter()
         .skip(spec.savepoints_kept)
         .filter(|view| !needed(view))
         .collect();
+    if !excess.is_empty() && !ownership::may_remove_state(pass, release) {
+        return;
+    }
+    let request_for = |view: &RecordView| {
+        let is_twin = |other: &RecordView| other.name != view.name && other.path == view.path;
+        Retire {
+            endpoint: release.endpoint.clone(),
+            name: view.name.clone(),
+            path: view
+                .path
+                .clone()
+                .filter(|_| !savepoints.iter().any(is_twin)),
+        }
+    };
+    excess.retain(|view| {
+        let request = request_for(view);
+        if pass.recall(request.clone()) != Some(false) {
+            return true;
+        }
+        if let Outcome::Done(_, at) = pass.outcome(request.clone())
+            && pass.reached(at + NEEDED_PERIOD)
+        {
+            pass.command(request);
+        }
+        false
+    });
     let failed = pass.ledger.retries.disposal.clone();
     // After a failure the next in line gets a turn, so that one stuck savepoint holds up no other.
     let turn = failed.as_ref().map_or(0, |retry| retry.attempts as usize) % excess.len().max(1);
@@ -227,14 +256,7 @@ fn retire(pass: &mut Pass<'_>, spec: &Spec, release: &Release, savepoints: &[Rec
     {
         return;
     }
-    let shared = savepoints
-        .iter()
-        .any(|other| other.name != view.name && other.path == view.path);
-    let request = Retire {
-        endpoint: release.endpoint.clone(),
-        name: view.name.clone(),
-        path: view.path.clone().filter(|_| !shared),
-    };
+    let request = request_for(view);
     match pass.outcome(request.clone()) {
         Outcome::Unheard => pass.command(request),
         Outcome::Done(Err(failure), _) => {
@@ -250,7 +272,7 @@ fn retire(pass: &mut Pass<'_>, spec: &Spec, release: &Release, savepoints: &[Rec
             pass.reached(retry.next_at);
             pass.ledger.retries.disposal = Some(retry);
         }
-        Outcome::InFlight | Outcome::Done(Ok(()), _) => {}
+        Outcome::InFlight | Outcome::Done(Ok(_), _) => {}
     }
 }
 
@@ -273,13 +295,13 @@ fn sweep(pass: &mut Pass<'_>, release: &Release) {
     let claims_nothing = (release.spec.settings.get(CLAIM_MODE))
         .is_some_and(|mode| mode.eq_ignore_ascii_case("NO_CLAIM"));
     let keep = (release.spec.sets(CLAIM_MODE) && !claims_nothing)
-        || litter
-            .checkpoint
-            .as_ref()
-            .is_some_and(|path| pass.world.needed_elsewhere(path, None));
+        || pass.world.needed_elsewhere(&litter.directory, None);
     if !keep {
+        if !ownership::may_remove_state(pass, release) {
+            return;
+        }
         let request = Sweep {
-            endpoint: release.endpoint.clone(),
+            host: release.host(),
             litter: litter.clone(),
         };
         match pass.outcome(request.clone()) {

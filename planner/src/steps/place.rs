@@ -121,7 +121,6 @@ fn check_before_replacing(
         endpoint: old.endpoint,
         dirs: old.dirs,
         digest: None,
-        restore_path: None,
         plans: false,
     };
     prepare::prepare(pass, request, Life::Pending).map(drop)
@@ -164,7 +163,7 @@ pub(super) fn await_cluster(
     wait(pass.world.readiness(name, release.spec.revision(), 0), life)
 }
 
-fn wait(readiness: Readiness, life: Life) -> Result<(), Situation> {
+pub(super) fn wait(readiness: Readiness, life: Life) -> Result<(), Situation> {
     match readiness {
         Readiness::Ready => Ok(()),
         Readiness::Draining => Err(making_way()),

@@ -4,6 +4,7 @@ use weir_spec::LifeCycleStatus as Life;
 
 use super::Goal;
 use crate::{
+    ledger::Carried,
     pass::{AGAIN, Pass},
     situation::Situation,
 };
@@ -30,7 +31,10 @@ pub(super) fn claim(pass: &mut Pass<'_>, parallelism: u32) -> Result<(), Situati
 /// Gives back the share of the quota that no run, rollback or pending change needs.
 pub(super) fn release(pass: &mut Pass<'_>, goal: &Goal) {
     let ledger = &mut pass.ledger;
-    let idle = matches!(goal, Goal::Suspend | Goal::Delete(_)) || ledger.end.is_some();
+    // A deletion needs the job's cluster to look for lost state.
+    let idle = matches!(goal, Goal::Suspend)
+        || (matches!(goal, Goal::Delete(_)) && !matches!(ledger.state, Carried::Lost(_)))
+        || ledger.end.is_some();
     let releases = ledger
         .release
         .iter()

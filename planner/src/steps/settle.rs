@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use weir_spec::LifeCycleStatus as Life;
 
+use super::find_state;
 use crate::{
-    Failure, FlinkState, FlinkView, Litter, Release, Run, Snapshot, Spec, Time,
+    Failure, FlinkState, FlinkView, JobView, Litter, Release, Run, Snapshot, Spec, Time,
     ledger::{Carried, End, Lost, Phase, SetAside},
     pass::Pass,
     request::{Checkpoints, Read, ReadCheckpoints, ReadFailures},
@@ -17,24 +18,29 @@ use crate::{
 /// A run that lasts this long ends a series of recovery attempts.
 const RECOVERED_AFTER: Duration = minutes(10);
 
+const CACHE_MARGIN: Duration = Duration::from_millis(200);
+
 /// A job that never stays up must not grow its status without bound.
 const MOST_LITTER: usize = 20;
 const MOST_SET_ASIDE: usize = 8;
 
+/// Whether Flink keeps each run's checkpoints in a folder that is named after its id.
+pub(super) fn has_run_folders(spec: &Spec) -> bool {
+    let option = spec.option("execution.checkpointing.create-subdir");
+    option.is_none_or(|on| !on.eq_ignore_ascii_case("false"))
+}
+
 /// Where Flink keeps this run's checkpoints. The job's code may have chosen another place.
 pub(super) fn checkpoint_dir(release: &Release, run: &Run) -> Option<String> {
-    let seen = run
-        .checkpoint
-        .as_ref()
-        .and_then(|checkpoint| checkpoint.path.as_ref()?.rsplit_once("/chk-"));
+    let seen = run.checkpoint.as_ref().and_then(folder_of);
     let configured = || {
-        release
-            .dirs
-            .checkpoints
-            .as_ref()
-            .map(|dir| format!("{}/{}", dir.trim_end_matches('/'), run.id))
+        let dir = release.dirs.checkpoints.as_ref()?.trim_end_matches('/');
+        Some(match has_run_folders(&release.spec) {
+            true => format!("{dir}/{}", run.id),
+            false => dir.to_owned(),
+        })
     };
-    seen.map(|(dir, _)| dir.to_owned()).or_else(configured)
+    seen.map(str::to_owned).or_else(configured)
 }
 
 /// The run's origin is now the job's own past: its restore nonce is used, and there is no way back.
@@ -61,6 +67,9 @@ fn adopt_origin(pass: &mut Pass<'_>, run: &Run) {
 
 fn prove_release(pass: &mut Pass<'_>) {
     pass.ledger.first_restore = None;
+    pass.ledger.earlier_job = None;
+    let predecessor = pass.ledger.predecessor.take();
+    pass.ledger.superseded = pass.ledger.superseded.take().or(predecessor);
     pass.ledger.fallback = None;
     if let Some(release) = &mut pass.ledger.release {
         release.proved = true;
@@ -112,10 +121,10 @@ pub(super) fn ended(
     spec: &Spec,
     release: &Release,
     run: &mut Run,
-    state: FlinkState,
+    view: &JobView,
     flink: &FlinkView,
 ) -> Option<Situation> {
-    let (endpoint, job) = (&release.endpoint, run.id);
+    let (endpoint, job, state) = (&release.endpoint, run.id, view.state);
     let on_purpose = matches!(run.phase, Phase::Cancelling { failure: None });
     if let Phase::Stopped { path, .. } = run.phase.clone() {
         stopped(pass, run, path);
@@ -134,11 +143,8 @@ pub(super) fn ended(
         return None;
     }
 
-    let statistics = pass.ask(ReadCheckpoints {
-        endpoint: endpoint.clone(),
-        job,
-        read: Read::Final,
-    });
+    // Someone else's stop may have gone to any directory, and only the statistics name it.
+    let mut may_have_stopped = state == FlinkState::Finished || was_stopping(pass, run);
     let cause = match (&run.phase, state) {
         (Phase::Cancelling { failure }, _) => Some(failure.clone().unwrap_or_default()),
         (_, FlinkState::Failed) => {
@@ -148,6 +154,7 @@ pub(super) fn ended(
                 ended: true,
             });
             let newest = reply.map(|failures| failures.unwrap_or_default().into_iter().next());
+            may_have_stopped |= !matches!(&newest, Some(Some(it)) if !it.follows_savepoint);
             newest.map(|failure| {
                 failure.map_or_else(|| "The job failed".into(), |failure| failure.cause)
             })
@@ -156,6 +163,16 @@ pub(super) fn ended(
             Some("The job was cancelled in Flink, not through this resource".into())
         }
         _ => Some("The job was stopped in Flink, not through this resource".into()),
+    };
+    let statistics = if pass.reached(view.since + flink.facts.cache_lag + CACHE_MARGIN) {
+        pass.ask(ReadCheckpoints {
+            endpoint: endpoint.clone(),
+            job,
+            read: Read::Final,
+        })
+    } else {
+        let early = (!may_have_stopped).then(|| statistics_from_storage(pass, release, run));
+        early.flatten().map(|statistics| Ok(Some(statistics)))
     };
     let (statistics, cause) = match (statistics, cause) {
         (Some(Ok(statistics)), Some(cause)) => (statistics.unwrap_or_default(), cause),
@@ -221,6 +238,50 @@ pub(super) fn ended(
     None
 }
 
+/// A deletion may cancel a job in the middle of its stop.
+fn was_stopping(pass: &Pass<'_>, run: &Run) -> bool {
+    matches!(run.phase, Phase::Stopping(_))
+        || pass.ledger.retries.stop.is_some()
+        || (pass.job.deleted_at.is_some() && matches!(run.phase, Phase::Cancelling { .. }))
+}
+
+/// Flink's statistics lag for seconds after a job has ended, but storage has its last checkpoint at once.
+/// None while only the statistics can tell.
+fn statistics_from_storage(
+    pass: &mut Pass<'_>,
+    release: &Release,
+    run: &mut Run,
+) -> Option<Checkpoints> {
+    // A pod would take longer than the wait, and checkpoints that are not retained are about to go.
+    let spec = &release.spec;
+    if spec.is_application || spec.sets("execution.checkpointing.externalized-checkpoint-retention")
+    {
+        return None;
+    }
+    let request = ReadCheckpoints {
+        endpoint: release.endpoint.clone(),
+        job: run.id,
+        read: Read::Ended,
+    };
+    let cached = pass.ask(request)?.ok()?.filter(|it| !it.stopped)?;
+    let triggered = run.checkpoint.as_ref().map(|known| known.id);
+    let floor = triggered.max(cached.completed.as_ref().map(|it| it.id))?;
+    // A path from Flink itself shows where the job's code keeps its checkpoints.
+    let seen = cached.completed.as_ref().and_then(folder_of);
+    let run_dir = seen
+        .map(str::to_owned)
+        .or_else(|| checkpoint_dir(release, run))?;
+    let last = find_state::last_checkpoint(pass, release.host(), run.id, &run_dir, floor)?;
+    Some(Checkpoints {
+        completed: Some(last),
+        ..Checkpoints::default()
+    })
+}
+
+pub(super) fn folder_of(checkpoint: &Snapshot) -> Option<&str> {
+    Some(checkpoint.path.as_ref()?.rsplit_once("/chk-")?.0)
+}
+
 fn reading_state(run: &Run, state: FlinkState, cause: Option<String>) -> Situation {
     let message = "The job has ended; reading which state it left";
     match (&run.phase, state) {
@@ -270,7 +331,10 @@ fn carry_newest(
             id,
             path: Some(path),
         }) if Some(id) >= floor => carry(pass, run, Some(path)),
-        None if floor.is_none() && run.incarnation == flink.facts.incarnation => {}
+        // An application may have run under an earlier JobManager, of which the controller saw nothing.
+        None if floor.is_none()
+            && run.incarnation == flink.facts.incarnation
+            && !release.spec.is_application => {}
         _ => lose_state(pass, release, run, false),
     }
 }
@@ -298,16 +362,21 @@ pub(super) fn lose_state(
     run: &Run,
     may_have_finished: bool,
 ) {
-    let set_aside =
-        (run.origin.replaces_state && !run.proved && run.checkpoint.is_none()).then(|| {
-            let mut state = pass.ledger.state.clone();
-            state.forget_set_aside_beyond(MOST_SET_ASIDE - 1);
-            SetAside {
-                state,
-                restore_nonce: pass.ledger.restore_nonce,
-            }
-        });
+    let is_new_start = run.origin.replaces_state || pass.ledger.state == Carried::Unseen;
+    let set_aside = (is_new_start && !run.proved && run.checkpoint.is_none()).then(|| {
+        let mut state = pass.ledger.state.clone();
+        state.forget_set_aside_beyond(MOST_SET_ASIDE - 1);
+        SetAside {
+            state,
+            restore_nonce: pass.ledger.restore_nonce,
+        }
+    });
+    let superseded = pass.ledger.superseded.clone();
     adopt_origin(pass, run);
+    // If the run wrote nothing, its predecessor's record still names the newest state.
+    if set_aside.is_some() && !run.batch && run.origin.predecessor.is_some() {
+        pass.ledger.predecessor = std::mem::replace(&mut pass.ledger.superseded, superseded);
+    }
     if run.checkpoint.is_some() {
         prove_release(pass);
     }
@@ -315,15 +384,12 @@ pub(super) fn lose_state(
         return;
     }
     let stop_dir = match &run.phase {
-        Phase::Stopping(trigger) => Some(trigger.directory.clone()),
+        Phase::Stopping(trigger) => {
+            let own_folder = format!("/{}", run.id);
+            Some(trigger.directory.trim_end_matches(&own_folder).to_owned())
+        }
         _ => None,
     };
-    // A stop commits output. If it got that far, the last checkpoint would repeat it.
-    let last_seen = run
-        .checkpoint
-        .as_ref()
-        .and_then(|checkpoint| checkpoint.path.clone())
-        .filter(|_| stop_dir.is_none());
     let mut savepoint_dirs: Vec<_> = stop_dir
         .into_iter()
         .chain(release.dirs.savepoints.clone())
@@ -346,10 +412,11 @@ pub(super) fn lose_state(
     };
     pass.ledger.state = Carried::Lost(Box::new(Lost {
         job: run.id,
+        started_at: Some(run.started_at),
+        was_stopping: was_stopping(pass, run),
         checkpoints: checkpoint_dir(release, run),
         savepoint_dirs,
         floor: run.checkpoint.as_ref().map(|checkpoint| checkpoint.id),
-        last_seen,
         origin: run.origin.path.clone(),
         older,
         may_have_finished,
@@ -386,18 +453,14 @@ pub(super) fn roll_back(pass: &mut Pass<'_>, spec: &Spec, cause: &str) {
     );
 }
 
-/// Drops a stand-in for lost state that Flink did not find. That is no fault of the spec's.
+/// Drops the older state that stood in for lost state, if Flink did not find it. That is no fault of the spec's.
 fn rule_out_origin(lost: &mut Lost, run: &Run, cause: &str) -> bool {
-    let says = |signs: [&str; 2]| signs.iter().any(|sign| cause.contains(sign));
-    if run.origin.unconfirmed && says(["FileNotFoundException", "Cannot find"]) {
-        lost.last_seen = None;
-        return true;
-    }
     // The fall-back is the last resort, so only Flink's own words for missing state rule it out.
-    let is_gone = says([
+    let signs = [
         "Cannot find checkpoint or savepoint",
         "Cannot find meta data file",
-    ]);
+    ];
+    let is_gone = signs.iter().any(|sign| cause.contains(sign));
     is_gone
         && !run.origin.replaces_state
         && (lost.older)

@@ -2,7 +2,9 @@
 
 use weir_spec::LifeCycleStatus as Life;
 
-use super::{Goal, place, prepare, quota, restore, settle, submit, supervise};
+use super::{
+    Goal, ownership, place, predecessor, prepare, quota, restore, settle, submit, supervise,
+};
 use crate::{
     Readiness, Release, Spec,
     ledger::{Carried, End},
@@ -53,6 +55,7 @@ fn rest(pass: &mut Pass<'_>, spec: &Spec) -> Situation {
     if let Some(situation) = supervise::end_strays_of_release(pass) {
         return situation;
     }
+    ownership::renew(pass);
     let ledger = &mut pass.ledger;
     ledger.retries.stop = None;
     if !spec.stateful
@@ -144,13 +147,13 @@ fn launch(
                 endpoint: release.endpoint.clone(),
                 dirs: release.dirs.clone(),
                 digest: Some(release.digest.clone()),
-                restore_path: None,
                 plans: false,
             };
             prepare::prepare(pass, request, life).map(|prepared| prepared.jar_id)
         }
     };
     let (origin, jar_id) = (origin?, jar_id?);
+    ownership::claim(pass, &release, origin.replaces_state, life)?;
 
     // State that the user sets aside is the user's to remove.
     let dropped = !release.spec.stateful
@@ -187,17 +190,7 @@ fn find_way_clear(
     if let Some(situation) = supervise::end_strays(pass, &release.endpoint, &flink, life) {
         return Err(situation);
     }
-    if let Some(live) = flink.jobs.iter().find(|job| !job.state.has_ended()) {
-        let message = format!(
-            "The Flink job {} of an earlier FlinkJob of this name still runs. Stop it in Flink",
-            live.id
-        );
-        return Err(Situation::stalled(
-            Life::Pending,
-            "PredecessorRunning",
-            message,
-        ));
-    }
+    predecessor::check_none_is_live(pass, &release.spec, &release.endpoint)?;
     Ok(flink.facts.incarnation.clone())
 }
 

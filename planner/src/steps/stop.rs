@@ -10,6 +10,7 @@ use crate::{
     request::{Checkpoint, ReadRetention, Savepoint, SavepointOutcome},
     retry::Backoff,
     situation::Situation,
+    storage::Directory,
     time::minutes,
 };
 
@@ -18,6 +19,8 @@ enum Method {
     Savepoint,
     /// Cancel, and carry the newest checkpoint.
     Checkpoint,
+    /// Cancel at once, unless that would discard the checkpoints.
+    CancelIfRetained,
     /// Cancel, whatever becomes of the state.
     Cancel,
 }
@@ -51,10 +54,10 @@ fn method(pass: &mut Pass<'_>, spec: &Spec, goal: &Goal) -> Option<Method> {
         },
         Goal::Delete(deletion) => {
             let overdue = pass.reached(pass.job.deleted_at.unwrap_or_default() + deletion.timeout);
-            if deletion.mode == DeletionMode::Savepoint && !overdue {
-                Method::Savepoint
-            } else {
-                Method::Cancel
+            match deletion.mode {
+                DeletionMode::Savepoint if overdue => Method::CancelIfRetained,
+                DeletionMode::Savepoint => Method::Savepoint,
+                DeletionMode::Cancel | DeletionMode::Orphan => Method::Cancel,
             }
         }
     })
@@ -161,6 +164,9 @@ pub(super) fn proceed(
         Phase::Stopping(_) if method(pass, spec, goal) == Some(Method::Cancel) => {
             Some(cancel(pass, release, run))
         }
+        Phase::Stopping(_) if method(pass, spec, goal) == Some(Method::CancelIfRetained) => {
+            Some(cancel_if_retained(pass, release, run))
+        }
         Phase::Stopping(trigger) => {
             let mut situation = match pass.insist(stop_request(release, run, &trigger)) {
                 Some(Err(failure)) => {
@@ -200,6 +206,31 @@ fn cancel(pass: &mut Pass<'_>, release: &Release, run: &mut Run) -> Situation {
     cancelling()
 }
 
+/// A job that would lose its state by a cancellation is left running, where it can still be saved.
+fn cancel_if_retained(pass: &mut Pass<'_>, release: &Release, run: &mut Run) -> Situation {
+    let request = ReadRetention {
+        endpoint: release.endpoint.clone(),
+        job: run.id,
+    };
+    let situation = match pass.ask(request) {
+        Some(Ok(is_retained)) if is_retained || run.checkpoint.is_none() => {
+            return cancel(pass, release, run);
+        }
+        Some(Ok(_)) => {
+            let message = format!(
+                "The Flink job {} took no savepoint, and a cancellation would discard its checkpoints, \
+                so it is left running. Stop it in Flink",
+                run.id
+            );
+            Situation::troubled(Life::Deleting, "CheckpointsNotRetained", message)
+        }
+        Some(Err(failure)) => Situation::troubled(Life::Deleting, failure.reason, failure.cause),
+        None => cancelling(),
+    };
+    pass.leaves_run = true;
+    situation
+}
+
 /// Begins to end the run, if the goal asks for it. None: its health is all there is to say.
 pub(super) fn begin(
     pass: &mut Pass<'_>,
@@ -214,6 +245,9 @@ pub(super) fn begin(
     // A run that is not proved has nothing to save: its origin, or a checkpoint, is found afterwards.
     if method == Method::Cancel || !run.proved || run.batch {
         return Some(cancel(pass, release, run));
+    }
+    if method == Method::CancelIfRetained {
+        return Some(cancel_if_retained(pass, release, run));
     }
     let broken = run.trouble.as_ref().is_some_and(|trouble| {
         trouble.crash_loop
@@ -304,6 +338,11 @@ fn with_savepoint(
             None => return waiting(pass, checkpointing()),
         }
     }
+    // A savepoint's name has only 24 bits of the job's id, which do not tell it from other jobs'.
+    let directory = match Directory::of(pass.job.identity, &directory) {
+        Directory { is_own: true, .. } => directory,
+        Directory { path, .. } => format!("{path}/{}", run.id),
+    };
     let trigger = Trigger {
         id: run.id.trigger(pass.ledger.next_serial()),
         directory,

@@ -82,7 +82,6 @@ fn announce(pass: &mut Pass<'_>, run: &Run) {
     let Origin {
         path,
         predecessor,
-        unconfirmed,
         replaces_state,
         ..
     } = &run.origin;
@@ -98,7 +97,7 @@ fn announce(pass: &mut Pass<'_>, run: &Run) {
     match (predecessor, path, &pass.ledger.state) {
         (Some(record), Some(_), _) if !replaces_state => {
             let ignored = if asked {
-                "; spec.restore was used before, and is passed over"
+                "; that job had the same spec.restore, so it is passed over"
             } else {
                 ""
             };
@@ -107,7 +106,7 @@ fn announce(pass: &mut Pass<'_>, run: &Run) {
             );
             pass.tell("ResumedFromPredecessor", message);
         }
-        (_, _, Carried::Lost(_)) if !unconfirmed && !replaces_state => {
+        (_, _, Carried::Lost(_)) if !replaces_state => {
             pass.warn(
                 "OlderState",
                 format!("The newest state was not found; starting {from}"),

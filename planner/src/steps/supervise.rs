@@ -133,7 +133,7 @@ fn reachable(
     }
 
     if view.state.has_ended() && !stop_in_flight {
-        return settle::ended(pass, spec, release, run, view.state, flink);
+        return settle::ended(pass, spec, release, run, view, flink);
     }
     if let Some(situation) = stop::proceed(pass, spec, goal, release, run, view) {
         return Some(situation);

@@ -315,10 +315,25 @@ fn read_checkpoints(pass: &mut Pass<'_>, release: &Release, run: &mut Run) {
         Some(_) => {}
         None => run.checkpoint_failure = None,
     }
-    // That there is a checkpoint at all is worth one write.
-    if run.checkpoint.is_none() {
-        run.checkpoint = completed;
+    // That there is a checkpoint at all is worth one write, and so is a directory that the job's code chose.
+    let seen_in = completed.as_ref().and_then(settle::folder_of);
+    match (&mut run.checkpoint, seen_in) {
+        (None, _) => run.checkpoint = completed,
+        (Some(known), Some(seen_in))
+            if !settle::folder_of(known).is_some_and(|dir| is_same_folder(dir, seen_in)) =>
+        {
+            known.path = Some(format!("{seen_in}/chk-{}", known.id));
+        }
+        _ => {}
     }
+}
+
+/// Flink spells `file:///a` as `file:/a`.
+fn is_same_folder(one: &str, other: &str) -> bool {
+    fn parts(path: &str) -> impl Iterator<Item = &str> {
+        path.split('/').filter(|part| !part.is_empty())
+    }
+    parts(one).eq(parts(other))
 }
 
 /// Moves the last checkpoint seen from memory to the ledger.

@@ -57,17 +57,14 @@ pub(super) fn follow(
     if !pass.world.is_gone(cluster) {
         return Some(removing(pass, withdrawal));
     }
-    let may_have_state = run.idle_until.is_none();
+    // Even an application that was never seen to run may have taken a checkpoint between two polls.
     match (&run.phase, withdrawal) {
         (Phase::Stopped { path, .. }, _) => settle::stopped(pass, run, path.clone()),
         (_, Withdrawal::Failed(cause)) => {
-            if may_have_state {
-                settle::lose_state(pass, release, run, false);
-            }
+            settle::lose_state(pass, release, run, false);
             settle::failed(pass, spec, run, &Failure::refused("JobFailed", cause));
         }
-        (_, Withdrawal::Lost) if may_have_state => settle::lost(pass, spec, release, run, false),
-        (_, Withdrawal::Lost) => {}
+        (_, Withdrawal::Lost) => settle::lost(pass, spec, release, run, false),
     }
     None
 }

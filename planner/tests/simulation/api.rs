@@ -6,7 +6,7 @@ use std::rc::Rc;
 use weir_planner::{Identity, RecordView, Status, Time};
 use weir_spec::FlinkJobSpec;
 
-use crate::world::{World, note};
+use crate::world::{MINUTE, World, note};
 
 #[derive(Clone)]
 pub struct Object {
@@ -15,6 +15,7 @@ pub struct Object {
     pub generation: i64,
     pub spec: FlinkJobSpec,
     pub deleted_at: Option<Time>,
+    pub takes_over_from: Option<String>,
     pub status: Status,
 }
 
@@ -66,6 +67,7 @@ impl World {
                 generation: 1,
                 spec,
                 deleted_at: None,
+                takes_over_from: None,
                 status: Status::default(),
             },
         };
@@ -86,6 +88,40 @@ impl World {
                 ..(*stored).clone()
             }));
         }
+    }
+
+    pub fn take_over_from(&mut self, cluster: &str) {
+        note!(self, "user: take over from {cluster}");
+        let stored = self.api.job.as_deref().cloned();
+        self.store(stored.map(|stored| Object {
+            takes_over_from: Some(cluster.into()),
+            ..stored
+        }));
+    }
+
+    /// Kubernetes removes the records at once and takes no new one, while it waits for the job's finalizer.
+    pub fn delete_namespace(&mut self) {
+        note!(self, "user: delete the namespace");
+        self.refuses_records = true;
+        self.edit_records(BTreeMap::clear);
+        self.delete();
+        let is_gone = self.run_until(30 * MINUTE, |world| world.api.job.is_none());
+        assert!(is_gone, "the namespace's deletion never ends");
+        self.refuses_records = false;
+    }
+
+    /// A new Kubernetes cluster takes the place of this one. External Flinks and storage go on.
+    pub fn rebuild_kubernetes(&mut self) {
+        note!(self, "Kubernetes is rebuilt");
+        self.cluster_id = self.unique().to_string();
+        self.lose_managed_clusters();
+        self.forget_unrecorded_state();
+        self.edit_records(BTreeMap::clear);
+        self.store(None);
+        self.controllers
+            .iter_mut()
+            .for_each(|it| it.cache = self.api.clone());
+        (0..self.controllers.len()).for_each(|index| self.crash(index));
     }
 
     fn is_current(&self, read: &Object) -> bool {
@@ -140,6 +176,7 @@ impl World {
     /// Each controller's watch brings the change, sooner or later.
     fn publish(&mut self) {
         self.api.version += 1;
+        self.reconcile_clusters_soon();
         for index in 0..self.controllers.len() {
             let (state, lag) = (self.api.clone(), self.lag());
             self.after(lag, move |world| world.watch(index, state));

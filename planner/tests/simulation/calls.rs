@@ -1,11 +1,8 @@
 //! The controller's calls, as `weir-controller` makes them, over a network that delays and loses.
 
-use weir_planner::request::{
-    Listing, Predecessor, Prepare, Prepared, Read, Savepoint, Search, Submit,
-};
-use weir_planner::{Answer, Endpoint, Failure, JobId, RecordView, Request, Snapshot, Ticket};
+use weir_planner::request::{Prepare, Prepared, Savepoint, Submit};
+use weir_planner::{Answer, Endpoint, Failure, JobId, RecordView, Request, Ticket};
 
-use crate::controller::flink_at;
 use crate::flink::behaves;
 use crate::world::{MINUTE, SECOND, World, note};
 
@@ -32,6 +29,7 @@ fn is_routine(request: &Request) -> bool {
         Request::ReadCheckpoints(_)
             | Request::ReadFailures(_)
             | Request::Search(_)
+            | Request::Claim(_)
             | Request::FindPredecessor(_)
     )
 }
@@ -54,9 +52,13 @@ impl World {
                 return;
             }
         }
-        let is_final =
-            matches!(&request, Request::ReadCheckpoints(read) if read.read == Read::Final);
-        let lag = self.lag() + if is_final { 3 * SECOND } else { 0 };
+        let pod = match &request {
+            Request::Search(call) => &call.host.application,
+            Request::Claim(call) => &call.host.application,
+            Request::Sweep(call) => &call.host.application,
+            _ => &None,
+        };
+        let lag = self.lag() + pod.as_ref().map_or(0, |_| 5 * SECOND);
         self.after(lag, move |world| match request {
             Request::Submit(submit) => world.run(caller, *submit),
             Request::Savepoint(savepoint) => world.take_savepoint(caller, *savepoint),
@@ -85,7 +87,7 @@ impl World {
     }
 
     fn reach(&self, endpoint: &Endpoint) -> Result<usize, Failure> {
-        Some(flink_at(endpoint))
+        self.flink_at(endpoint)
             .filter(|flink| self.answers(*flink))
             .ok_or_else(unreachable)
     }
@@ -115,11 +117,10 @@ impl World {
                     })?,
                 )
             }
-            Request::ReadCheckpoints(call) => Answer::ReadCheckpoints(Some(
-                self.jobs[self.find(&call.endpoint, call.job)?]
-                    .statistics
-                    .clone(),
-            )),
+            Request::ReadCheckpoints(call) => {
+                let job = &self.jobs[self.find(&call.endpoint, call.job)?];
+                Answer::ReadCheckpoints(Some(job.cached_statistics(self.now)))
+            }
             Request::ReadRetention(call) => {
                 Answer::ReadRetention(self.find(&call.endpoint, call.job).map(|_| true)?)
             }
@@ -128,31 +129,24 @@ impl World {
                     .failures
                     .clone(),
             ),
-            Request::Search(_) if self.can_list && self.mishap() => return Err(unreachable()),
-            Request::Search(search) => Answer::Search(self.search(&search)),
-            Request::FindPredecessor(call) => {
+            Request::Search(call) => {
+                self.start_helper(&call.host)?;
+                Answer::Search(self.search(&call))
+            }
+            Request::Claim(call) => {
+                self.start_helper(&call.host)?;
+                Answer::Claim(self.claim(&call))
+            }
+            Request::Disown(call) => {
+                self.start_helper(&call.host)?;
+                Answer::Disown(self.disown(&call))
+            }
+            Request::FindPredecessor(_) => {
                 let is_final = |view: &&RecordView| {
-                    view.record
-                        .as_ref()
-                        .is_some_and(|record| record.restore_nonce.is_some())
+                    (view.record.as_ref()).is_some_and(|record| record.restore_nonce.is_some())
                 };
-                let below = |root: &String| {
-                    self.storage
-                        .keys()
-                        .find(|path| self.can_list && path.starts_with(root))
-                        .cloned()
-                };
-                let finals = self
-                    .api
-                    .records
-                    .values()
-                    .filter(is_final)
-                    .cloned()
-                    .collect();
-                Answer::FindPredecessor(Predecessor {
-                    finals,
-                    visible_state: call.root.as_ref().and_then(below),
-                })
+                let finals = self.api.records.values().filter(is_final);
+                Answer::FindPredecessor(finals.cloned().collect())
             }
             Request::Record(_) if self.refuses_records => {
                 return Err(Failure::unavailable("RecordFailed", "exceeded quota"));
@@ -183,13 +177,11 @@ impl World {
                 self.reach(&call.endpoint)?;
                 call.path.iter().for_each(|path| self.remove_state(path));
                 self.edit_records(|records| drop(records.remove(&call.name)));
-                Answer::Retire(())
+                Answer::Retire(true)
             }
             Request::Sweep(call) => {
-                let is_doomed = |path: &&String| match self.can_list {
-                    true => path.starts_with(&call.litter.directory),
-                    false => Some(*path) == call.litter.checkpoint.as_ref(),
-                };
+                self.start_helper(&call.host)?;
+                let is_doomed = |path: &&String| path.starts_with(&call.litter.directory);
                 let doomed: Vec<_> = self.storage.keys().filter(is_doomed).cloned().collect();
                 doomed.iter().for_each(|path| self.remove_state(path));
                 Answer::Sweep(())
@@ -199,52 +191,24 @@ impl World {
     }
 
     fn prepare(&mut self, call: &Prepare) -> Result<Prepared, Failure> {
-        let flink = self.reach(&call.endpoint)?;
         let url = call.spec.program.main_file().unwrap().url().path();
         if url.contains("missing") {
             return Err(Failure::refused("JarNotFound", "404"));
         }
-        if call
-            .restore_path
-            .as_ref()
-            .is_some_and(|path| self.can_list && !self.storage.contains_key(path))
-        {
-            return Err(Failure::refused(
-                "RestoreNotFound",
-                "there is no such savepoint",
-            ));
-        }
         let digest = call.digest.clone().unwrap_or_else(|| url.to_owned());
+        if call.spec.is_application {
+            let jar_id = String::new();
+            return Ok(Prepared { digest, jar_id });
+        }
+        let flink = self.reach(&call.endpoint)?;
         let jar_id = format!("{}{digest}", self.flinks[flink].incarnation);
         self.flinks[flink].jars.insert(jar_id.clone());
         Ok(Prepared { digest, jar_id })
     }
 
-    fn search(&self, search: &Search) -> Listing<Snapshot> {
-        let is_there = |path: &String| {
-            path.starts_with(&search.checkpoints)
-                || search
-                    .savepoint_dirs
-                    .iter()
-                    .any(|dir| path.starts_with(dir))
-        };
-        let found = self
-            .storage
-            .iter()
-            .filter(|(path, (job, _))| *job == search.job && is_there(path));
-        match found.max_by_key(|(_, (_, id))| id) {
-            _ if !self.can_list => Listing::NotAllowed,
-            Some((path, (_, id))) => Listing::Found(Snapshot {
-                id: *id,
-                path: Some(path.clone()),
-            }),
-            None => Listing::Empty,
-        }
-    }
-
     /// The job is invisible while `main()` runs, and starts even if its caller has gone.
     fn run(&mut self, caller: Caller, submit: Submit) {
-        let flink = flink_at(&submit.release.endpoint);
+        let flink = self.flink_at(&submit.release.endpoint).unwrap();
         let incarnation = self.flinks[flink].incarnation;
         if !self.answers(flink)
             || submit.incarnation != Some(incarnation.to_string())
@@ -269,7 +233,12 @@ impl World {
             let result = if behaves(&spec, "main-throws") {
                 Err("main() threw".into())
             } else {
-                world.accept_job(flink, &submit)
+                world.accept_job(
+                    flink,
+                    submit.job,
+                    &submit.release,
+                    submit.restore_path.clone(),
+                )
             };
             world.poll(caller.controller, flink);
             let reply = result

@@ -1,12 +1,15 @@
 //! A controller process: its caches, which may be stale, and its passes, which may be cut short.
 
+use std::collections::BTreeMap;
+
 use weir_planner::{
-    ClusterView, Endpoint, FlinkView, Inbox, Job, JobView, Observation, Reach, RecordView, Spec,
-    Tasks, Time, plan,
+    ClusterView, Endpoint, FlinkView, Inbox, Job, JobId, JobManagerPods, JobView, Observation,
+    Reach, Readiness, RecordView, Spec, Tasks, Time, plan,
 };
 use weir_spec::FlinkJobSpec;
 
 use crate::api::{Api, Object};
+use crate::managed::SHARED;
 use crate::world::{SECOND, World, note};
 
 pub struct Controller {
@@ -15,7 +18,8 @@ pub struct Controller {
     pub life: u64,
     pub is_active: bool,
     pub cache: Api,
-    pub views: [Reach; 2],
+    /// The last poll of each Flink.
+    pub views: BTreeMap<usize, Reach>,
     uid: String,
     wake_at: Option<Time>,
 }
@@ -27,18 +31,14 @@ impl Default for Controller {
             life: 0,
             is_active: true,
             cache: Api::default(),
-            views: [Reach::Unknown, Reach::Unknown],
+            views: BTreeMap::new(),
             uid: String::new(),
             wake_at: None,
         }
     }
 }
 
-pub fn flink_at(endpoint: &Endpoint) -> usize {
-    usize::from(endpoint.url.ends_with('1'))
-}
-
-struct Caches<'a>(&'a Controller, &'a Object);
+struct Caches<'a>(&'a Controller, &'a Object, &'a World);
 
 impl Observation for Caches<'_> {
     fn judge(&self, _: Option<&FlinkJobSpec>) -> Result<Spec, String> {
@@ -56,6 +56,10 @@ impl Observation for Caches<'_> {
     fn cluster(&self, name: &str) -> ClusterView {
         match name {
             "absent" | "absent-too" => ClusterView::Missing,
+            SHARED => ClusterView::At {
+                endpoint: Endpoint::of_managed("shop", name),
+                state_dir: Some("s3://state".into()),
+            },
             _ => ClusterView::At {
                 endpoint: Endpoint {
                     url: name.into(),
@@ -67,24 +71,36 @@ impl Observation for Caches<'_> {
         }
     }
 
-    fn readiness(&self, _: &str, _: Option<&str>, _: u32) -> weir_planner::Readiness {
-        unreachable!("the model's clusters are external")
+    fn readiness(&self, name: &str, revision: Option<&str>, _: u32) -> Readiness {
+        self.2.readiness(name, revision)
     }
 
-    fn job_manager(&self, _: &str, _: Option<weir_planner::JobId>) -> weir_planner::JobManagerPods {
-        unreachable!("the model's clusters are external")
+    fn job_manager(&self, name: &str, job: Option<JobId>) -> JobManagerPods {
+        self.2.job_manager_pods(name, job)
     }
 
-    fn is_gone(&self, _: &str) -> bool {
-        unreachable!("the model's clusters are external")
+    fn is_gone(&self, name: &str) -> bool {
+        self.2.is_gone(name)
     }
 
-    fn cluster_trouble(&self, _: &str) -> Option<String> {
-        None
+    fn cluster_trouble(&self, name: &str) -> Option<String> {
+        self.2.cluster_trouble(name)
     }
 
     fn flink(&self, endpoint: &Endpoint) -> Reach {
-        self.0.views[flink_at(endpoint)].clone()
+        if (endpoint.managed.as_ref()).is_some_and(|name| self.is_gone(name)) {
+            return Reach::Up(FlinkView {
+                at: self.2.now,
+                facts: Default::default(),
+                jobs: Vec::new(),
+            });
+        }
+        let view = self.0.views.get(&self.2.flink_at(endpoint).unwrap());
+        view.cloned().unwrap_or(Reach::Unknown)
+    }
+
+    fn namesake(&self, _: &Endpoint, _: &str) -> Option<JobId> {
+        self.2.namesake
     }
 
     fn savepoints(&self) -> Vec<RecordView> {
@@ -117,8 +133,8 @@ impl World {
 
     /// Reads the list of jobs, and wakes the job if that has changed.
     pub fn poll(&mut self, index: usize, flink: usize) {
-        let before = match &self.controllers[index].views[flink] {
-            Reach::Up(view) => Some(view),
+        let before = match self.controllers[index].views.get(&flink) {
+            Some(Reach::Up(view)) => Some(view),
             _ => None,
         };
         let listed = self
@@ -158,14 +174,14 @@ impl World {
             facts: self.flinks[flink].facts(),
             jobs: listed.collect(),
         });
-        let is_same = match (&self.controllers[index].views[flink], &view) {
-            (Reach::Up(before), Some(view)) => {
+        let is_same = match (self.controllers[index].views.get(&flink), &view) {
+            (Some(Reach::Up(before)), Some(view)) => {
                 before.jobs == view.jobs && before.facts == view.facts
             }
-            (before, view) => matches!(before, Reach::Down(_)) && view.is_none(),
+            (before, view) => matches!(before, Some(Reach::Down(_))) && view.is_none(),
         };
-        self.controllers[index].views[flink] =
-            view.map_or_else(|| Reach::Down("no answer".into()), Reach::Up);
+        let reach = view.map_or_else(|| Reach::Down("no answer".into()), Reach::Up);
+        self.controllers[index].views.insert(flink, reach);
         if !is_same {
             self.wake(index, self.now);
         }
@@ -228,13 +244,16 @@ impl World {
         if self.controllers[index].uid != object.identity.uid {
             let life = self.unique();
             let controller = &mut self.controllers[index];
-            (controller.uid, controller.inbox, controller.life) =
-                (object.identity.uid.clone(), Inbox::default(), life);
+            (controller.uid, controller.inbox, controller.life) = (
+                object.identity.uid.clone(),
+                Inbox::opened_at(self.now),
+                life,
+            );
         }
         // The poller runs on its own clock, so a pass often has an older list.
-        for flink in 0..2 {
+        for flink in 0..self.flinks.len() {
             let is_old = |view: &FlinkView| self.now.0 - view.at.0 >= SECOND;
-            if !matches!(&self.controllers[index].views[flink], Reach::Up(view) if !is_old(view))
+            if !matches!(self.controllers[index].views.get(&flink), Some(Reach::Up(view)) if !is_old(view))
                 && !self.mishap()
             {
                 self.poll(index, flink);
@@ -246,11 +265,12 @@ impl World {
             generation: object.generation,
             spec: &object.spec,
             deleted_at: object.deleted_at,
+            takes_over_from: object.takes_over_from.as_deref(),
             status,
         };
         let Some(step) = plan(
             &job,
-            &Caches(controller, &object),
+            &Caches(controller, &object, self),
             &controller.inbox,
             self.now,
         ) else {
@@ -297,8 +317,15 @@ impl World {
             self.check_request(&object, &request);
             self.call(index, ticket, request);
         }
-        if step.may_go && !writes {
-            self.release(&object);
+        if !writes {
+            let (ledger, uid) = (&object.status.ledger, &object.identity.uid);
+            let none_left = self.sync_own_clusters(uid, ledger, !step.may_go || step.leaves_run);
+            let due = (object.deleted_at.zip(step.deletion)).map(|(at, how)| at + how.timeout);
+            match due.filter(|due| !none_left && self.now < *due) {
+                _ if !step.may_go => {}
+                Some(due) => self.wake(index, due),
+                None => self.release(&object),
+            }
         }
         if let Some(at) = step.wake_at {
             self.wake(index, at);

@@ -4,12 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use weir_planner::request::{Checkpoints, JobFailure, SavepointOutcome, Submit};
-use weir_planner::{FlinkFacts, FlinkState, JobId, Snapshot, Spec, Time};
+use weir_planner::request::{Checkpoints, JobFailure, SavepointOutcome};
+use weir_planner::storage::SnapshotKind;
+use weir_planner::{FlinkFacts, FlinkState, JobId, Release, Snapshot, Spec, Time};
 
+use crate::managed::Cluster;
 use crate::world::{MINUTE, SECOND, World, note};
 
 pub const HEARTBEAT: i64 = 50 * SECOND;
+const BROKEN_STOP: &str = "failed during stopping";
+const CACHE_LAG: i64 = 3 * SECOND;
 
 #[derive(Default)]
 pub struct Flink {
@@ -20,6 +24,10 @@ pub struct Flink {
     pub forgets_soon: bool,
     pub incarnation: u32,
     pub down_until: Time,
+    /// Until then its pod is not ready either.
+    pub boots_until: Time,
+    /// Set if Weir runs it.
+    pub cluster: Option<Cluster>,
     pub jars: BTreeSet<String>,
     /// By trigger id. None while it is under way.
     pub operations: BTreeMap<String, Option<SavepointOutcome>>,
@@ -39,6 +47,8 @@ pub struct FlinkJob {
     pub origin: Option<String>,
     pub checkpoint: Option<Snapshot>,
     pub statistics: Checkpoints,
+    /// The statistics from before the last checkpoint, and when that was taken.
+    earlier_statistics: (Checkpoints, Time),
     pub failures: Vec<JobFailure>,
     pub is_stopping: bool,
     directory: String,
@@ -68,6 +78,7 @@ impl Flink {
             high_availability: self.has_ha,
             heartbeat_timeout: Duration::from_millis(HEARTBEAT as u64),
             job_expiry: Duration::from_millis(self.memory() as u64),
+            cache_lag: Duration::from_millis(CACHE_LAG as u64),
             ..FlinkFacts::default()
         })
     }
@@ -76,6 +87,26 @@ impl Flink {
 impl FlinkJob {
     pub fn is_live(&self, now: Time) -> bool {
         !self.state.has_ended() && self.ghost_until.is_none_or(|until| now < until)
+    }
+
+    /// The REST API answers from a cache, which may have been filled just before the last snapshot.
+    pub fn cached_statistics(&self, now: Time) -> Checkpoints {
+        let (earlier, replaced_at) = &self.earlier_statistics;
+        match now.0 < replaced_at.0 + CACHE_LAG && *replaced_at != Time(0) {
+            true => earlier.clone(),
+            false => self.statistics.clone(),
+        }
+    }
+
+    fn fill_cache(&mut self, now: Time) {
+        if now.0 >= self.earlier_statistics.1.0 + CACHE_LAG {
+            self.earlier_statistics = (self.statistics.clone(), now);
+        }
+    }
+
+    pub fn end_with_its_pods(&mut self, now: Time) {
+        (self.is_listed, self.tasks_run, self.epoch) = (false, false, self.epoch + 1);
+        self.ghost_until = Some(self.ghost_until.unwrap_or(now).min(now));
     }
 
     /// Whether its JobManager still has it in hand.
@@ -119,26 +150,28 @@ impl World {
     }
 
     /// `main()` has built the job. The error is what the run call answers.
-    pub fn accept_job(&mut self, flink: usize, submit: &Submit) -> Result<(), String> {
+    pub fn accept_job(
+        &mut self,
+        flink: usize,
+        id: JobId,
+        release: &Release,
+        origin: Option<String>,
+    ) -> Result<(), String> {
         let incarnation = self.flinks[flink].incarnation;
         // An id stays taken for the life of the process, also once its job has left the list.
         if self
             .jobs
             .iter()
-            .any(|job| job.id == submit.job && job.flink == flink && job.incarnation == incarnation)
+            .any(|job| job.id == id && job.flink == flink && job.incarnation == incarnation)
         {
             return Ok(());
         }
-        let (index, spec, origin) = (
-            self.jobs.len(),
-            &submit.release.spec,
-            submit.restore_path.clone(),
-        );
+        let (index, spec) = (self.jobs.len(), &release.spec);
         let restored = origin
             .as_ref()
-            .map(|path| self.storage.get(path).map(|(_, id)| *id));
+            .map(|path| self.storage.get(path).map(|stored| stored.id));
         self.jobs.push(FlinkJob {
-            id: submit.job,
+            id,
             flink,
             incarnation,
             spec: spec.clone(),
@@ -156,20 +189,16 @@ impl World {
                 ..Checkpoints::default()
             },
             origin,
+            earlier_statistics: Default::default(),
             failures: Vec::new(),
             is_stopping: false,
             directory: format!(
                 "{}/{}",
-                submit
-                    .release
-                    .dirs
-                    .checkpoints
-                    .as_deref()
-                    .unwrap_or("memory"),
-                submit.job
+                release.dirs.checkpoints.as_deref().unwrap_or("memory"),
+                id
             ),
             last_id: restored.flatten().unwrap_or(0),
-            checkpoints_itself: submit.release.supplies_interval
+            checkpoints_itself: release.supplies_interval
                 || spec.sets("execution.checkpointing.interval"),
             epoch: 0,
         });
@@ -214,6 +243,9 @@ impl World {
                 world.unless_changed(index, life, Self::fail_over);
             } else if behaves(&spec, "crashes-later") {
                 world.unless_changed(index, 40 * SECOND, Self::fail_over);
+            } else if behaves(&spec, "ends-its-job-manager") && spec.is_application {
+                world.checkpoint(index);
+                world.exit_job_manager(world.jobs[index].flink, 60 * MINUTE);
             } else if behaves(&spec, "finishes") {
                 let life = world.random.i64(1..2 * MINUTE);
                 world.unless_changed(index, life, Self::finish);
@@ -235,6 +267,7 @@ impl World {
         if !job.tasks_run || job.is_stopping || behaves(&job.spec, "crashes") {
             return None;
         }
+        job.fill_cache(self.now);
         job.last_id += 1;
         let (id, path) = (
             job.last_id,
@@ -248,7 +281,8 @@ impl World {
             id,
             path: Some(path.clone()),
         });
-        self.storage.insert(path.clone(), (job.id, id));
+        let job = job.id;
+        self.write_state(&path, job, id, SnapshotKind::Checkpoint);
         older.and_then(|older| self.storage.remove(&older.path?));
         note!(self, "flink: {path}");
         self.committed(index, path);
@@ -263,6 +297,7 @@ impl World {
             JobFailure {
                 flink_time: self.now.0,
                 cause: "a task failed".into(),
+                follows_savepoint: false,
             },
         );
         job.failures.truncate(16);
@@ -284,6 +319,7 @@ impl World {
             JobFailure {
                 flink_time: self.now.0,
                 cause: cause.into(),
+                follows_savepoint: cause == BROKEN_STOP,
             },
         );
         self.end(index, FlinkState::Failed);
@@ -303,7 +339,7 @@ impl World {
         }
     }
 
-    fn finish(&mut self, index: usize) {
+    pub fn finish(&mut self, index: usize) {
         self.finished(index);
         self.end(index, FlinkState::Finished);
     }
@@ -395,34 +431,40 @@ impl World {
             self.unique()
         );
         let job = &mut self.jobs[index];
+        job.fill_cache(self.now);
         job.last_id += 1;
         job.statistics.savepoint = Some(Snapshot {
             id: job.last_id,
             path: Some(path.clone()),
         });
         job.statistics.stopped = stop;
-        self.storage.insert(path.clone(), (job.id, job.last_id));
+        let (job, id) = (job.id, job.last_id);
+        let kind = match stop {
+            true => SnapshotKind::Stop,
+            false => SnapshotKind::Savepoint,
+        };
+        self.write_state(&path, job, id, kind);
         if !stop {
             self.oracle.allow(Some(path.clone()));
             return SavepointOutcome::Taken(path);
         }
         self.committed(index, path.clone());
         if self.mishap() {
-            self.fail(index, "failed during stopping");
+            self.fail(index, BROKEN_STOP);
             return SavepointOutcome::Failed {
-                cause: "failed during stopping".into(),
+                cause: BROKEN_STOP.into(),
                 written: Some(path),
             };
         }
         if self.mishap() {
             // A plain savepoint overlapped the stop.
-            let (job, twin) = (&mut self.jobs[index], format!("{path}-twin"));
-            job.statistics.savepoint = Some(Snapshot {
-                id: job.last_id + 1,
+            let (statistics, twin) = (&mut self.jobs[index].statistics, format!("{path}0"));
+            statistics.savepoint = Some(Snapshot {
+                id: id + 1,
                 path: Some(twin.clone()),
             });
-            job.statistics.stopped = false;
-            self.storage.insert(twin.clone(), (job.id, job.last_id + 1));
+            statistics.stopped = false;
+            self.write_state(&twin, job, id + 1, SnapshotKind::Savepoint);
             self.oracle.allow(Some(twin));
         }
         self.end(index, FlinkState::Finished);
@@ -431,14 +473,17 @@ impl World {
 
     /// Without HA the JobManager forgets everything, while its tasks go on. With HA it lists no job for a while.
     pub fn restart_job_manager(&mut self, flink: usize) {
-        let (outage, recovery) = (
-            self.random.i64(SECOND..70 * SECOND),
-            self.random.i64(0..MINUTE),
-        );
+        let outage = self.random.i64(SECOND..70 * SECOND);
+        self.restart_job_manager_for(flink, outage);
+    }
+
+    pub fn restart_job_manager_for(&mut self, flink: usize, outage: i64) {
+        let recovery = self.random.i64(0..MINUTE);
         note!(self, "flink {flink}: the JobManager dies for {outage} ms");
         let manager = &mut self.flinks[flink];
         manager.incarnation += 1;
         manager.down_until = manager.down_until.max(Time(self.now.0 + outage));
+        manager.boots_until = manager.boots_until.max(Time(self.now.0 + outage));
         manager.jars.clear();
         manager.operations.clear();
         let (has_ha, incarnation) = (manager.has_ha, manager.incarnation);
@@ -448,6 +493,7 @@ impl World {
                 continue;
             }
             let was_listed = job.is_listed;
+            job.earlier_statistics = Default::default();
             (job.is_listed, job.tasks_run, job.is_stopping, job.epoch) =
                 (false, false, false, job.epoch + 1);
             if has_ha && job.ghost_until.is_none() && !job.state.has_ended() {
@@ -481,6 +527,6 @@ impl World {
     }
 
     pub fn answers(&self, flink: usize) -> bool {
-        self.now >= self.flinks[flink].down_until
+        self.now >= self.flinks[flink].down_until && self.flinks[flink].has_job_manager()
     }
 }

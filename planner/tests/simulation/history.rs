@@ -1,13 +1,15 @@
 //! One random history: edits and faults, then calm, in which the job must converge and fall silent.
 
 use serde_json::{Value, json};
+use weir_planner::storage::SnapshotKind;
 use weir_spec::FlinkJobSpec;
 
 use crate::controller::Controller;
 use crate::flink::behaves;
+use crate::managed::{ABSENT_IMAGE, SHARED};
 use crate::world::{MINUTE, SECOND, World, note};
 
-const ELSEWHERE: &str = "s3://elsewhere/savepoint-1";
+pub const ELSEWHERE: &str = "s3://elsewhere/savepoint-1";
 const TYPO: &str = "s3://elsewhere/typo";
 
 pub fn first_spec() -> FlinkJobSpec {
@@ -25,7 +27,6 @@ pub fn with(spec: &FlinkJobSpec, fields: Value) -> FlinkJobSpec {
 
 pub fn play(world: &mut World) {
     world.mishaps = world.random.choice([0, 2, 5, 10, 20]).unwrap();
-    world.can_list = world.random.u8(..3) > 0;
     for flink in &mut world.flinks {
         (flink.has_ha, flink.is_adaptive, flink.forgets_soon) = (
             world.random.u8(..3) == 0,
@@ -33,18 +34,19 @@ pub fn play(world: &mut World) {
             world.random.u8(..4) == 0,
         );
     }
-    world
-        .storage
-        .insert(ELSEWHERE.into(), ("0".repeat(32).try_into().unwrap(), 40));
+    let stranger = "0".repeat(32).try_into().unwrap();
+    world.write_state(ELSEWHERE, stranger, 40, SnapshotKind::Stop);
     note!(
         world,
-        "mishaps: {}%, listing: {}, HA: {:?}",
+        "mishaps: {}%, HA: {:?}",
         world.mishaps,
-        world.can_list,
-        world.flinks.each_ref().map(|flink| flink.has_ha)
+        Vec::from_iter(world.flinks.iter().map(|flink| flink.has_ha))
     );
 
     let mut specs = vec![first_spec()];
+    if world.random.bool() {
+        specs[0] = with(&specs[0], placement(&mut world.random));
+    }
     if world.random.bool() {
         specs.push(edited(world, &specs));
     }
@@ -67,6 +69,21 @@ pub fn play(world: &mut World) {
     calm_down(world, &specs[specs.len() - 1]);
 }
 
+/// The fields of a job with a cluster of its own.
+pub fn own_cluster(image: &str, mode: &str) -> Value {
+    json!({"clusterName": null, "executionMode": mode, "cluster": {"image": image, "stateDir": "s3://state"}})
+}
+
+fn placement(random: &mut fastrand::Rng) -> Value {
+    if random.bool() {
+        let name = random.choice(["flink-0", "flink-1", "flink-1", SHARED, SHARED, "absent"]);
+        return json!({"clusterName": name, "executionMode": null, "cluster": null});
+    }
+    let image = random.choice(["flink:2.3", "flink:2.3", "flink:2.3.1", ABSENT_IMAGE]);
+    let mode = random.choice(["Session", "Application", "Application"]);
+    own_cluster(image.unwrap(), mode.unwrap())
+}
+
 fn edited(world: &mut World, specs: &[FlinkJobSpec]) -> FlinkJobSpec {
     let (nonce, random) = (world.unique(), &mut world.random);
     let behaviours = [
@@ -77,9 +94,10 @@ fn edited(world: &mut World, specs: &[FlinkJobSpec]) -> FlinkJobSpec {
         "restores-slowly",
         "crashes",
         "crashes-later",
+        "ends-its-job-manager",
         "finishes",
     ];
-    let fields = match random.u8(..24) {
+    let fields = match random.u8(..25) {
         0..=2 => json!({"jarUri": format!("https://a.example/{nonce}.jar"), "args": []}),
         3..=6 => json!({"args": [random.choice(behaviours)]}),
         7 => json!({"jarUri": "https://a.example/missing.jar"}),
@@ -88,9 +106,7 @@ fn edited(world: &mut World, specs: &[FlinkJobSpec]) -> FlinkJobSpec {
         11 | 12 => {
             json!({"upgradeMode": random.choice(["Savepoint", "LastState", "LastState", "Stateless"]), "restartNonce": nonce})
         }
-        13 | 14 => {
-            json!({"clusterName": random.choice(["flink-0", "flink-1", "flink-1", "absent"])})
-        }
+        13 | 14 | 22 => placement(random),
         15 => {
             json!({"restore": {"path": random.choice([ELSEWHERE, ELSEWHERE, TYPO]), "nonce": random.u8(..3)}})
         }
@@ -99,7 +115,9 @@ fn edited(world: &mut World, specs: &[FlinkJobSpec]) -> FlinkJobSpec {
         18 => {
             json!({"recovery": {"maxAttempts": random.u8(..3), "allowOlderState": random.bool()}})
         }
-        19 => json!({"rollout": {"deadline": "30s", "rollback": random.bool()}}),
+        19 => {
+            json!({"rollout": {"deadline": "30s", "rollback": random.bool(), "clusterStrategy": random.choice(["Warm", "InPlace"])}})
+        }
         20 => {
             json!({"deletion": {"mode": random.choice(["Savepoint", "Cancel", "Orphan"]), "timeout": random.choice(["20s", "5m"])}})
         }
@@ -112,7 +130,7 @@ fn edited(world: &mut World, specs: &[FlinkJobSpec]) -> FlinkJobSpec {
 fn disturb(world: &mut World) {
     let job = world.managed_job();
     let flink = job.map_or(0, |index| world.jobs[index].flink);
-    match (world.random.u8(..12), job) {
+    match (world.random.u8(..16), job) {
         (0 | 1, _) => world.restart_job_manager(flink),
         (2, _) => {
             let outage = world.random.i64(1..6 * MINUTE);
@@ -128,6 +146,13 @@ fn disturb(world: &mut World) {
         (7, Some(index)) => world.cancel(index),
         (8, Some(index)) => world.fail(index, "the job failed"),
         (9, Some(index)) if world.jobs[index].tasks_run => world.fail_over(index),
+        (10, _) => world.disturb_cluster(flink),
+        (11, _) => {
+            let outage = world.random.i64(SECOND..10 * MINUTE);
+            world.exit_job_manager(flink, outage);
+        }
+        (12, _) => world.delete_namespace(),
+        (13, _) => world.rebuild_kubernetes(),
         _ => world.crash(0),
     }
 }
@@ -169,6 +194,9 @@ fn calm_down(world: &mut World, last: &FlinkJobSpec) {
             fields[field] = good.into();
         }
     }
+    if (last.cluster.as_ref()).is_some_and(|own| own.image.as_deref() == Some(ABSENT_IMAGE)) {
+        fields["cluster"] = own_cluster("flink:2.3", "")["cluster"].take();
+    }
     if last
         .restore
         .as_ref()
@@ -202,7 +230,7 @@ fn calm_down(world: &mut World, last: &FlinkJobSpec) {
 
     world.delete();
     assert!(
-        world.run_until(MINUTE, |world| world.api.job.is_none()),
+        world.run_until(2 * MINUTE, |world| world.api.job.is_none()),
         "a deletion in calm takes long"
     );
 }
@@ -215,7 +243,10 @@ fn converge(world: &mut World) {
             .live_jobs()
             .any(|index| behaves(&world.jobs[index].spec, "finishes"));
         (job.is("Ready") && !runs_out || job.is("Stalled"))
-            && (0..2).all(|flink| world.answers(flink))
+            && world
+                .flinks
+                .iter()
+                .all(|flink| world.now >= flink.down_until)
             && world.controllers[0].is_active
     };
     for _ in 0..20 {
@@ -232,14 +263,13 @@ fn converge(world: &mut World) {
         world.check_stall(&job);
         let nonce = world.unique();
         // Whether a run from a mistyped path got anywhere cannot always be told once Flink has forgotten it.
-        let is_unknowable = !world.can_list
-            || job
-                .status
-                .ledger
-                .accepted
-                .as_ref()
-                .unwrap()
-                .allow_older_state;
+        let is_unknowable = job
+            .status
+            .ledger
+            .accepted
+            .as_ref()
+            .unwrap()
+            .allow_older_state;
         let runs_from_typo =
             is_unknowable && job.status.shown.restored_from.as_deref() == Some(TYPO);
         match job.reason() {
@@ -258,6 +288,13 @@ fn converge(world: &mut World) {
                 world.apply(with(&job.spec, json!({"restartNonce": nonce})))
             }
             "PredecessorRunning" => (0..world.jobs.len()).for_each(|index| world.cancel(index)),
+            "OwnedElsewhere" => {
+                let mut owners = world.owners.values().map(|owner| owner.cluster.clone());
+                let error = job.status.shown.error.as_deref().unwrap();
+                let named = owners.find(|cluster| error.contains(&format!("cluster {cluster} ")));
+                world.take_over_from(&named.unwrap());
+                world.run_for(5 * MINUTE);
+            }
             _ => world.run_for(10 * MINUTE),
         }
     }

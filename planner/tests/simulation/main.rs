@@ -9,8 +9,11 @@ mod calls;
 mod controller;
 mod flink;
 mod history;
+mod managed;
 mod promises;
 mod scenarios;
+mod state_scenarios;
+mod storage;
 mod world;
 
 use std::collections::BTreeMap;
@@ -45,18 +48,6 @@ fn run(seed: u64, traces: bool) -> Result<BTreeMap<String, u64>, String> {
             ))
         }
     }
-}
-
-#[test]
-fn a_job_that_finished_unseen_is_not_rewound_to_its_periodic_savepoint() {
-    let reasons = run(94_178, true).unwrap_or_else(|steps| panic!("{steps}"));
-    assert!(reasons.contains_key("StateNotFound"), "{reasons:?}");
-}
-
-#[test]
-fn two_restores_whose_runs_were_lost_before_any_progress_are_both_taken_back() {
-    let reasons = run(934_007, true).unwrap_or_else(|steps| panic!("{steps}"));
-    assert!(!reasons.contains_key("RecoveryExhausted"), "{reasons:?}");
 }
 
 #[test]
@@ -103,7 +94,7 @@ fn the_promises_hold_and_the_job_converges_and_falls_silent_in_every_history() {
     let reasons: BTreeMap<String, u64> = reasons.into_inner().unwrap();
     println!("{histories} histories; in how many each event came up: {reasons:#?}");
     // Histories that never got into trouble would prove nothing.
-    let hard = "DeletionTimedOut EarlierStateFound JobLost MoveBlocked OlderState ResumedFromPredecessor RolledBack SavepointFailed StateNotFound SubmitUnconfirmed CrashLoop";
+    let hard = "DeletionTimedOut EarlierStateFound JobLost MoveBlocked OwnedElsewhere ResumedFromPredecessor RolledBack SavepointFailed StateNotFound SubmitUnconfirmed CrashLoop";
     for reason in hard.split(' ') {
         assert!(reasons.contains_key(reason), "no history came to {reason}");
     }

@@ -125,7 +125,13 @@ impl World {
         // A job that ran well is ended only for a spec that has passed preflight.
         let ends_run = matches!(request, Request::Cancel(call) if read.status.ledger.steady_run().is_some_and(|(_, id)| id == call.job))
             || matches!(request, Request::Savepoint(call) if call.stop && read.status.ledger.steady_run().is_some());
-        if ends_run && read.deleted_at.is_none() && read.spec.state.as_deref() != Some("Suspended")
+        let is_making_way = (read.status.ledger.release.iter())
+            .filter_map(|release| release.endpoint.managed.as_deref())
+            .any(|name| self.readiness(name, None) == weir_planner::Readiness::Draining);
+        if ends_run
+            && !is_making_way
+            && read.deleted_at.is_none()
+            && read.spec.state.as_deref() != Some("Suspended")
         {
             let wanted = stored
                 .as_ref()
@@ -223,13 +229,20 @@ impl World {
         }
     }
 
+    /// Nothing is left that could tell which `restore` blocks were used.
+    pub fn forget_unrecorded_state(&mut self) {
+        if self.oracle.allowed.contains(&None) {
+            self.oracle.used_nonce = None;
+        }
+    }
+
     /// A stall for lost state is only right if the controller had no way to find it.
     pub fn check_stall(&self, object: &Object) {
         let findable = self
             .oracle
             .newest
             .as_ref()
-            .filter(|(path, _)| self.can_list && self.storage.contains_key(path));
+            .filter(|(path, _)| self.storage.contains_key(path));
         if let Some((path, job)) = findable.filter(|_| object.reason() == "StateNotFound") {
             let error = object.status.shown.error.as_deref().unwrap_or_default();
             assert!(

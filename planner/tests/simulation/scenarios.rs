@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::history::{first_spec, with};
 use crate::world::{MINUTE, SECOND, World};
 
-fn running(has_ha: bool) -> World {
+pub fn running(has_ha: bool) -> World {
     let mut world = World::new(0, true);
     world.flinks[0].has_ha = has_ha;
     world.apply(first_spec());
@@ -13,31 +13,31 @@ fn running(has_ha: bool) -> World {
     world
 }
 
-fn until(world: &mut World, is_done: impl Fn(&World) -> bool) {
+pub fn until(world: &mut World, is_done: impl Fn(&World) -> bool) {
     let is_done = world.run_until(10 * MINUTE, is_done);
     assert!(is_done, "{}", world.trace.join("\n"));
 }
 
-fn until_reason(world: &mut World, reason: &str) {
+pub fn until_reason(world: &mut World, reason: &str) {
     until(world, |world| {
         world.api.job.as_ref().unwrap().reason() == reason
     });
 }
 
 /// The controller makes no pass meanwhile, but keeps the answers to its calls.
-fn unwatched(world: &mut World, events: impl FnOnce(&mut World)) {
+pub fn unwatched(world: &mut World, events: impl FnOnce(&mut World)) {
     world.controllers[0].is_active = false;
     events(world);
     world.poll(0, 0);
     world.boot(0);
 }
 
-fn restart_until_it_answers(world: &mut World) {
+pub fn restart_until_it_answers(world: &mut World) {
     world.restart_job_manager(0);
     world.run_for(world.flinks[0].down_until.0 - world.now.0);
 }
 
-fn checkpoint_of(world: &World, index: usize) -> Option<String> {
+pub fn checkpoint_of(world: &World, index: usize) -> Option<String> {
     Some(world.jobs[index].checkpoint.clone().unwrap().path.unwrap())
 }
 
@@ -118,24 +118,23 @@ fn the_checkpoint_that_a_switch_to_stateless_sets_aside_is_kept() {
         world
             .storage
             .values()
-            .any(|(job, _)| *job == world.jobs[0].id)
+            .any(|stored| stored.job == world.jobs[0].id)
     );
 }
 
 #[test]
-fn a_job_that_failed_unseen_right_after_a_periodic_savepoint_is_restored_from_it() {
+fn a_job_that_failed_unseen_right_after_a_periodic_savepoint_is_restored_from_its_checkpoint() {
     let mut world = running(false);
     world.flinks[0].forgets_soon = true;
     let periodic = json!({"savepoints": {"interval": "40s"}});
     world.apply(with(&first_spec(), periodic));
     until(&mut world, |world| !world.api.records.is_empty());
-    let savepoint = world.jobs[0].statistics.savepoint.clone().unwrap();
     unwatched(&mut world, |world| {
         world.fail(0, "the job failed");
         world.run_for(3 * MINUTE);
     });
     until(&mut world, |world| world.jobs.len() == 2);
-    assert_eq!(world.jobs[1].origin, savepoint.path);
+    assert_eq!(world.jobs[1].origin, checkpoint_of(&world, 0));
 }
 
 #[test]
@@ -181,25 +180,6 @@ fn the_state_of_a_refused_call_is_looked_for_if_its_job_may_have_left_the_list()
     });
     until(&mut world, |world| world.jobs.len() == 2);
     assert_eq!(world.jobs[1].origin, checkpoint_of(&world, 0));
-}
-
-#[test]
-fn older_state_that_flink_cannot_find_is_not_tried_again() {
-    let mut world = running(false);
-    world.can_list = false;
-    let lenient = json!({"recovery": {"allowOlderState": true}});
-    world.apply(with(&first_spec(), lenient));
-    world.run_for(SECOND);
-    unwatched(&mut world, |world| {
-        world.run_for(2 * MINUTE);
-        restart_until_it_answers(world);
-    });
-    // The run from the last checkpoint seen is lost too, which makes that checkpoint the fall-back.
-    until(&mut world, |world| world.reasons["Submitted"] == 2);
-    world.crash(0);
-    world.restart_job_manager(0);
-    until_reason(&mut world, "StateNotFound");
-    assert_eq!(world.reasons["OlderState"], 1);
 }
 
 #[test]

@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
+use weir_planner::storage::Owner;
 use weir_planner::{JobId, Time};
 
 use crate::api::Api;
 use crate::controller::Controller;
 use crate::flink::{Flink, FlinkJob};
 use crate::promises::Oracle;
+use crate::storage::Stored;
 
 pub const SECOND: i64 = 1000;
 pub const MINUTE: i64 = 60 * SECOND;
@@ -20,17 +22,24 @@ pub struct World {
     pub now: Time,
     /// In a hundred, how often each thing that can go wrong does.
     pub mishaps: u8,
-    /// Whether state lies below a `--storage-prefix`.
-    pub can_list: bool,
+    /// The state helper cannot reach storage.
+    pub is_storage_down: bool,
+    /// Of the Kubernetes cluster.
+    pub cluster_id: String,
     /// The API server takes no FlinkSavepoint, as under a quota.
     pub refuses_records: bool,
+    /// A Flink job of the same name that someone else has started.
+    pub namesake: Option<JobId>,
     pub api: Api,
     pub controllers: Vec<Controller>,
-    pub flinks: [Flink; 2],
+    /// Two external ones, the shared managed one, and then those that jobs have had for themselves.
+    pub flinks: Vec<Flink>,
     /// Every job that any Flink has accepted.
     pub jobs: Vec<FlinkJob>,
-    /// Complete checkpoints and savepoints by path, each with its job and id.
-    pub storage: BTreeMap<String, (JobId, u64)>,
+    /// By path.
+    pub storage: BTreeMap<String, Stored>,
+    /// By the folder that records them.
+    pub owners: BTreeMap<String, Owner>,
     pub oracle: Oracle,
     pub reasons: BTreeMap<String, u64>,
     pub trace: Vec<String>,
@@ -56,13 +65,16 @@ impl World {
             random: Rng::with_seed(seed),
             now: Time(SECOND),
             mishaps: 0,
-            can_list: true,
+            is_storage_down: false,
+            cluster_id: "first".into(),
             refuses_records: false,
+            namesake: None,
             api: Api::default(),
             controllers: vec![Controller::default()],
-            flinks: Default::default(),
+            flinks: vec![Flink::default(), Flink::default(), Flink::shared()],
             jobs: Vec::new(),
             storage: BTreeMap::new(),
+            owners: BTreeMap::new(),
             oracle: Oracle::default(),
             reasons: BTreeMap::new(),
             trace: Vec::new(),

@@ -131,11 +131,14 @@ pub(super) fn load_pause() {
     image.load("weir.test/pause:1", script("tests/node/base-root.sh", None));
 }
 
-/// The file system and the settings are those of `deploy/Dockerfile`.
 pub(super) fn load_weir() {
+    load_weir_as(WEIR_IMAGE, tools::binary("weir").with_file_name(""));
+}
+
+/// The file system and the settings are those of `deploy/Dockerfile`.
+pub(super) fn load_weir_as(name: &str, binaries: PathBuf) {
     let image = Image::empty(json!({"User": "65532:65532", "Env": ["PATH=/usr/local/bin"]}));
-    let binaries = tools::binary("weir").with_file_name("");
-    image.load(WEIR_IMAGE, script("deploy/image-root.sh", Some(binaries)));
+    image.load(name, script("deploy/image-root.sh", Some(binaries)));
 }
 
 #[derive(Default)]

@@ -60,7 +60,7 @@ impl Node {
         let namespace = tools::repository().join("deploy/base/namespace.yaml");
         node.system()
             .ok(&["apply", "-f", &namespace.to_string_lossy()]);
-        node.helm("install", &[]);
+        node.helm("install", CHART, &[]);
         node
     }
 
@@ -71,14 +71,23 @@ impl Node {
 
     /// Runs `helm upgrade` with the chart's defaults and `flags`, and waits until the webhook answers.
     pub fn install(&self, flags: &[&str]) {
-        self.helm("upgrade", &[&["--reset-values"], flags].concat());
+        self.helm("upgrade", CHART, &[&["--reset-values"], flags].concat());
     }
 
-    fn helm(&self, verb: &str, flags: &[&str]) {
+    /// Installs the last release, with its own chart and programs.
+    pub fn install_released(&self) {
+        let release = tools::fetch("released");
+        images::load_weir_as("weir:released", release.join("bin"));
+        let chart = release.join("deploy/chart");
+        let flags = ["--reset-values", "--set=image.tag=released"];
+        self.helm("upgrade", &chart.to_string_lossy(), &flags);
+    }
+
+    fn helm(&self, verb: &str, chart: &str, flags: &[&str]) {
         let system = self.system();
         let outcome = helm(
             Some(&system),
-            &[&[verb, "weir", CHART, "--wait"], flags].concat(),
+            &[&[verb, "weir", chart, "--wait"], flags].concat(),
         );
         let pods = || system.run(&["describe", "pods"]).stdout;
         assert!(

@@ -1,6 +1,7 @@
 //! A simulated Flink, for fleets and faults. `tests/tests/jobs/contract.rs` holds it to the real one.
 
 mod routes;
+mod state_helper;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

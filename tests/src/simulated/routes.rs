@@ -5,6 +5,8 @@ use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use serde_json::{Value, json};
 
+use super::state_helper::Storage;
+
 /// How long a job that has ended stays listed.
 const EXPIRY: Duration = Duration::from_secs(60);
 
@@ -15,6 +17,7 @@ pub(super) struct Cluster {
     /// Names by id.
     jars: BTreeMap<String, String>,
     jobs: BTreeMap<String, Job>,
+    storage: Storage,
 }
 
 struct Job {
@@ -33,11 +36,18 @@ fn refuse(status: u16, cause: &str) -> Reply {
     (status, json!({"errors": [cause]}))
 }
 
+fn no_such_jar(id: &str) -> Reply {
+    refuse(
+        500,
+        &format!("Jar file /tmp/flink-web-upload/{id} does not exist"),
+    )
+}
+
 fn random_id() -> String {
     format!("{:032x}", fastrand::u128(..))
 }
 
-fn millis() -> u128 {
+pub(super) fn millis() -> u128 {
     UNIX_EPOCH.elapsed().unwrap_or_default().as_millis()
 }
 
@@ -91,10 +101,19 @@ impl Cluster {
                 None => refuse(400, &format!("File {id} does not exist")),
             },
             ("POST", ["jars", id, "run"]) => self.run(id, &fields()),
-            ("POST", ["savepoint-disposal"]) => (200, json!({"request-id": random_id()})),
+            ("POST", ["jars", id, "plan"]) => self.plan(id, &fields()),
+            ("GET", ["jobmanager", "thread-dump"]) => {
+                let thread = json!({"threadName": "main", "stringifiedThreadInfo": "WAITING"});
+                (200, json!({"threadInfos": [thread]}))
+            }
+            ("POST", ["savepoint-disposal"]) => {
+                let path = fields()["savepoint-path"].take();
+                self.storage.remove(path.as_str().unwrap_or_default());
+                (200, json!({"request-id": random_id()}))
+            }
             ("GET", ["savepoint-disposal", _]) => completed(&json!({})),
             (_, ["jobs", id, rest @ ..]) => match self.jobs.get_mut(*id) {
-                Some(job) => job.answer(id, method, rest, &fields()),
+                Some(job) => job.answer(id, method, rest, &fields(), &mut self.storage),
                 None => refuse(404, "Job could not be found."),
             },
             _ => refuse(404, "Not found"),
@@ -116,15 +135,27 @@ impl Cluster {
         )
     }
 
+    fn plan(&mut self, jar: &str, request: &Value) -> Reply {
+        if !self.jars.contains_key(jar) {
+            return no_such_jar(jar);
+        }
+        let argument = request["programArgsList"][0].as_str().unwrap_or_default();
+        let name = match request["entryClass"] == "dev.weir.state.StateHelper" {
+            true => self
+                .storage
+                .answer(&serde_json::from_str(argument).unwrap_or_default())
+                .to_string(),
+            false => "job".into(),
+        };
+        (200, json!({"plan": {"name": name}}))
+    }
+
     fn run(&mut self, jar: &str, request: &Value) -> Reply {
         let id = request["jobId"]
             .as_str()
             .map_or_else(random_id, str::to_owned);
         if !self.jars.contains_key(jar) {
-            return refuse(
-                500,
-                &format!("Jar file /tmp/flink-web-upload/{jar} does not exist"),
-            );
+            return no_such_jar(jar);
         }
         if self.jobs.contains_key(&id) {
             return refuse(400, "DuplicateJobSubmissionException");
@@ -165,7 +196,14 @@ impl Job {
         (self.state, self.changed_at, self.ended) = (state, millis(), Some(Instant::now()));
     }
 
-    fn answer(&mut self, id: &str, method: &str, path: &[&str], request: &Value) -> Reply {
+    fn answer(
+        &mut self,
+        id: &str,
+        method: &str,
+        path: &[&str],
+        request: &Value,
+        storage: &mut Storage,
+    ) -> Reply {
         match (method, path) {
             ("PATCH", []) if self.state == "FINISHED" => refuse(409, "The job has finished"),
             ("PATCH", []) => {
@@ -187,7 +225,7 @@ impl Job {
                     .as_str()
                     .map_or_else(random_id, str::to_owned);
                 if !self.operations.contains_key(&trigger) {
-                    let result = self.snapshot(id, kind, request);
+                    let result = self.snapshot(id, kind, request, storage);
                     self.operations.insert(trigger.clone(), result);
                 }
                 (202, json!({"request-id": trigger}))
@@ -196,17 +234,17 @@ impl Job {
         }
     }
 
-    fn snapshot(&mut self, id: &str, kind: &str, request: &Value) -> Value {
+    fn snapshot(&mut self, id: &str, kind: &str, request: &Value, storage: &mut Storage) -> Value {
         if self.ended.is_some() {
             return json!({"failure-cause": {"stack-trace": "FlinkJobNotFoundException"}});
         }
         self.serial += 1;
         let entry = |path: &str, kind| json!({"id": self.serial, "external_path": path, "checkpoint_type": kind, "discarded": false});
         if kind == "checkpoints" {
-            self.latest["completed"] = entry(
-                &format!("{}/chk-{}", self.checkpoint_dir, self.serial),
-                "CHECKPOINT",
-            );
+            let path = format!("{}/chk-{}", self.checkpoint_dir, self.serial);
+            self.latest["completed"] = entry(&path, "CHECKPOINT");
+            storage.remove(&self.checkpoint_dir);
+            storage.write(&path, "checkpoint", self.serial);
             return json!({"checkpointId": self.serial});
         }
         let (field, sort) = match kind {
@@ -216,7 +254,9 @@ impl Job {
         let dir = request[field].as_str().unwrap_or_default();
         let path = format!("{dir}/savepoint-{}-{}", &id[..6], &random_id()[..12]);
         self.latest["savepoint"] = entry(&path, sort);
+        storage.write(&path, kind.trim_end_matches('s'), self.serial);
         if kind == "stop" {
+            storage.remove(&self.checkpoint_dir);
             if let Some(checkpoint) = self.latest.get_mut("completed") {
                 checkpoint["discarded"] = true.into();
             }

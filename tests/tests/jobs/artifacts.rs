@@ -209,7 +209,7 @@ fn a_jar_that_someone_deleted_from_flink_is_uploaded_again_and_is_cleared_when_i
     space.edit("job", json!({"parallelism": 2}));
     let second = space.wait_restarted(&first);
     assert_runs_once(&space, &second);
-    assert_eq!((proxy.calls("/jars/upload"), uploaded().len()), (2, 1));
+    assert_eq!((proxy.uploads(digest), uploaded().len()), (2, 1));
 
     let cached = CACHE_DIR
         .join(space.namespace())

@@ -1,9 +1,13 @@
 //! One series of calls, which real Flink and the simulated one must both answer as the controller expects.
 
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
 use reqwest::multipart::{Form, Part};
 use serde_json::{Value, json};
 use weir_tests::http::{self, Method};
-use weir_tests::{SimulatedFlink, eventually, scratch, tools};
+use weir_tests::{FlinkVersion, SimulatedFlink, eventually, run, scratch, tools};
 
 use crate::BED;
 
@@ -19,6 +23,35 @@ impl Rest<'_> {
         };
         let (status, text) = http::send(request).unwrap();
         (status, serde_json::from_str(&text).unwrap())
+    }
+
+    fn upload(&self, jar: &Path) -> String {
+        let jar = Part::bytes(fs::read(jar).unwrap()).file_name("contract.jar");
+        let upload = http::client().post(format!("{}/jars/upload", self.0));
+        let uploaded = http::json(upload.multipart(Form::new().part("jarfile", jar))).unwrap();
+        let path = uploaded["filename"].as_str().unwrap();
+        path.rsplit('/').next().unwrap().to_owned()
+    }
+
+    /// Each snapshot that the state helper finds of the job as `kind location path`, and whether `path` is one.
+    fn search(&self, job: &str, directory: &str, path: &Value) -> (Vec<String>, bool) {
+        let jar =
+            self.upload(&tools::repository().join("controller/state-helper/state-helper.jar"));
+        let own = json!([{"path": directory, "isOwn": true}]);
+        let request = json!({"verb": "search", "job": job, "checkpointDirs": own, "savepointDirs": own, "paths": [path]});
+        let body = json!({"entryClass": "dev.weir.state.StateHelper", "programArgsList": [request.to_string()]});
+        let (_, planned) = self.call(Method::POST, &format!("/jars/{jar}/plan"), &body);
+        let reply: Value = serde_json::from_str(planned["plan"]["name"].as_str().unwrap()).unwrap();
+        let line = |it: &Value| {
+            ["kind", "location", "path"]
+                .map(|key| it[key].as_str().unwrap())
+                .join(" ")
+        };
+        let snapshots = reply["ok"]["snapshots"].as_array().unwrap().iter();
+        (
+            snapshots.map(line).collect(),
+            reply["ok"]["paths"][0].is_u64(),
+        )
     }
 
     fn until(&self, path: &str, pick: impl Fn(&Value) -> Option<Value>) -> Value {
@@ -66,17 +99,7 @@ fn keeps_the_contract(url: &str) {
     let (state, fresh_id) = (format!("file:{}", folder.display()), || {
         format!("{:032x}", fastrand::u128(..))
     });
-    let jar = Part::bytes(std::fs::read(tools::counter_jar()).unwrap()).file_name("contract.jar");
-    let upload = http::client()
-        .post(format!("{url}/jars/upload"))
-        .multipart(Form::new().part("jarfile", jar));
-    let uploaded = http::json(upload).unwrap();
-    let jar = uploaded["filename"]
-        .as_str()
-        .unwrap()
-        .rsplit('/')
-        .next()
-        .unwrap();
+    let jar = &*rest.upload(&tools::counter_jar());
     rest.until("/jars", |list| {
         let mut files = list["files"].as_array()?.iter();
         files
@@ -108,6 +131,12 @@ fn keeps_the_contract(url: &str) {
     assert_eq!(
         rest.latest(&first, "completed")["completed"]["external_path"],
         format!("{state}/{first}/chk-{id}")
+    );
+    let checkpoint = format!("checkpoint runFolder {state}/{first}/chk-{id}");
+    let absent = json!(format!("{state}/absent"));
+    assert_eq!(
+        rest.search(&first, &state, &absent),
+        (vec![checkpoint], false)
     );
     let retention = rest.until(&format!("/jobs/{first}/checkpoints/config"), |reply| {
         reply.get("externalization").cloned()
@@ -142,6 +171,16 @@ fn keeps_the_contract(url: &str) {
         [&savepoint["external_path"], &savepoint["checkpoint_type"]],
         [&path, &json!("SYNC_SAVEPOINT")]
     );
+    let stopped = format!("stop ownDirectory {}", path.as_str().unwrap());
+    eventually("the stop to remove the checkpoint", || {
+        let found = rest.search(&first, &state, &path);
+        (found == (vec![stopped.clone()], true))
+            .then_some(())
+            .ok_or(format!("{found:?}"))
+    });
+    let (_, dump) = rest.call(Method::GET, "/jobmanager/thread-dump", &Value::Null);
+    let thread = &dump["threadInfos"][0];
+    assert!(thread["threadName"].is_string() && thread["stringifiedThreadInfo"].is_string());
     assert_eq!((cancel(&first), cancel(&fresh_id())), (409, 404));
 
     let second = fresh_id();
@@ -174,4 +213,20 @@ fn real_flink_keeps_the_contract() {
 #[test]
 fn the_simulated_flink_keeps_the_contract() {
     keeps_the_contract(SimulatedFlink::start().url());
+}
+
+#[test]
+fn the_controllers_jars_are_in_step_with_their_source() {
+    let controller = tools::repository().join("controller");
+    for name in ["sql-runner", "state-helper"] {
+        let built = scratch(name).join("built.jar");
+        let mut build = Command::new(controller.join("build_jar.py"));
+        build.args([tools::fetch("jdk"), FlinkVersion::V1_20.home()]);
+        run(build.arg(name).arg(&built), "").expect_success();
+        let shipped = controller.join(format!("{name}/{name}.jar"));
+        assert!(
+            fs::read(built).unwrap() == fs::read(shipped).unwrap(),
+            "run `make manifests`"
+        );
+    }
 }

@@ -1,7 +1,7 @@
 //! Deleting jobs, and the namespaces that hold them.
 
 use serde_json::json;
-use weir_tests::{Fault, eventually, status};
+use weir_tests::{Fault, eventually, named_state, status};
 
 use crate::savepoints::{records, wait_record};
 use crate::{BED, assert_runs_once, holds_state, proxied};
@@ -40,11 +40,7 @@ fn cancel_keeps_the_checkpoint_and_a_successor_asks_before_it_starts() {
     assert_eq!(BED.flink.jobs_of(&space, "job")[0]["state"], "CANCELED");
     space.apply_json(&job);
     let stalled = space.wait_reason("flinkjob", "job", "EarlierStateFound");
-    let path = status(&stalled, "error")
-        .split(' ')
-        .find(|word| word.contains("/chk-"))
-        .unwrap();
-    assert!(holds_state(path.trim_end_matches('.')), "{path}");
+    assert!(holds_state(named_state(&stalled)), "{stalled}");
 }
 
 #[test]
@@ -103,6 +99,21 @@ fn a_job_whose_savepoints_fail_is_cancelled_at_its_timeout_and_keeps_its_checkpo
     let state = wait_record(&space, "Final");
     assert!(state.contains("/chk-") && holds_state(&state), "{state}");
     assert_eq!(BED.flink.live_jobs(&space, "job"), [""; 0]);
+}
+
+#[test]
+fn a_deletion_that_times_out_does_not_cancel_away_checkpoints_that_are_not_retained() {
+    let space = BED.space("not-retained");
+    let mut job = space.job_with_args("job", &["--snapshot-hangs", &space.switch("fault")]);
+    job["spec"]["deletion"] = json!({"timeout": "5s"});
+    job["spec"]["flinkConfiguration"]["execution.checkpointing.externalized-checkpoint-retention"] =
+        "NO_EXTERNALIZED_CHECKPOINTS".into();
+    let job = space.start(&job);
+    std::fs::write(space.switch("fault"), "").unwrap();
+    space.ok(&["delete", "flinkjob", "job", "--timeout=3m"]);
+    space.wait_event("job", "Warning DeletionTimedOut");
+    assert!(holds_state(&space.newest_checkpoint(&job)));
+    BED.flink.cancel(status(&job, "jobId"));
 }
 
 #[test]

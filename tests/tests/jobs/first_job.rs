@@ -168,7 +168,12 @@ fn jobs_of_one_cluster_share_its_poll_and_its_jar() {
     names
         .iter()
         .for_each(|name| drop(space.wait_ready("flinkjob", name)));
-    assert_eq!((proxy.calls("/jars/upload"), proxy.calls("/run")), (1, 3));
+    let stored = space.list("flinkjob").remove(0);
+    let digest = stored["status"]["ledger"]["release"]["digest"].as_str();
+    assert_eq!(
+        (proxy.uploads(digest.unwrap()), proxy.calls("/run")),
+        (1, 3)
+    );
     assert_eq!(proxy.calls("/status"), 0);
 }
 
@@ -232,25 +237,13 @@ fn an_unreadable_object_a_hanging_cluster_and_a_crawling_download_hold_up_no_oth
 fn a_status_from_a_later_release_is_left_alone() {
     let space = BED.space("later");
     let job = space.start(&space.job("job"));
-    let set_format = |format: &str| {
-        let patch = json!({"status": {"ledger": {"format": format}}}).to_string();
-        space.ok(&[
-            "patch",
-            "flinkjob",
-            "job",
-            "--subresource=status",
-            "--type=merge",
-            "-p",
-            &patch,
-        ]);
-    };
-    set_format("V99");
+    space.set_ledger_format("job", "V99");
     let stalled = space.wait_reason("flinkjob", "job", "StatusUnreadable");
     assert_eq!(
         stalled["status"]["ledger"]["run"],
         job["status"]["ledger"]["run"]
     );
-    set_format("V1");
+    space.set_ledger_format("job", "V1");
     space.wait_ready("flinkjob", "job");
     assert_runs_once(&space, &job);
 }

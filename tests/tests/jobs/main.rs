@@ -7,6 +7,7 @@ mod artifacts;
 mod commands;
 mod contract;
 mod deletion;
+mod earlier_state;
 mod first_job;
 mod gitops;
 mod migration;
@@ -20,6 +21,7 @@ mod stops;
 mod store_mocks;
 mod stores;
 mod submissions;
+mod unreadable;
 mod upgrades;
 
 use std::path::Path;
@@ -39,14 +41,13 @@ static BED: LazyLock<Testbed> = LazyLock::new(|| {
             .find(|version| version.minor() == minor)
             .unwrap()
     });
-    let scratch_root = scratch("root").with_file_name("");
     let flags = [
         "--leader-elect=false".to_owned(),
         "--cleanup-after=4s".to_owned(),
         "--max-artifact-size=1m".to_owned(),
         format!("--artifact-dir={}", ARTIFACT_DIR.display()),
         format!("--cache-dir={}", CACHE_DIR.display()),
-        format!("--storage-prefix=file://{}", scratch_root.display()),
+        // For jars alone. No job here keeps its state below it.
         "--storage-prefix=s3://shared/flink".to_owned(),
     ];
     let bed = Testbed::start_with_env(

@@ -5,7 +5,7 @@ use weir_tests::{PAST_ADMISSION, Space, condition, eventually, is_ready, status}
 
 use crate::{BED, assert_runs_once};
 
-fn limit(space: &Space, limits: Value) {
+pub fn limit(space: &Space, limits: Value) {
     space.apply_json(&json!({
         "apiVersion": "weir.dev/v1beta1", "kind": "FlinkPolicy", "metadata": {"name": space.namespace()},
         "spec": {

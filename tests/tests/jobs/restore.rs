@@ -1,7 +1,7 @@
 //! The `restore` block, and jobs that are created again.
 
 use serde_json::{Value, json};
-use weir_tests::{Space, status};
+use weir_tests::{PAST_ADMISSION, Space, eventually, named_state, status};
 
 use crate::{BED, assert_runs_once, is_stalled};
 
@@ -103,10 +103,7 @@ fn a_job_that_finds_earlier_state_but_no_record_stalls_and_names_the_choices() {
         "{error}"
     );
 
-    let path = error
-        .split([' ', ','])
-        .find(|word| word.starts_with("file:"))
-        .unwrap();
+    let path = named_state(&stalled);
     space.edit("job", json!({"restore": {"path": path}}));
     assert_runs_once(&space, &space.wait_ready("flinkjob", "job"));
 }
@@ -131,4 +128,55 @@ fn an_old_restore_block_is_not_trusted_where_state_is_visible_but_its_record_is_
         status(&space.wait_ready("flinkjob", "job"), "restoredFrom"),
         ""
     );
+}
+
+#[test]
+fn a_job_that_is_created_again_applies_a_restore_block_that_it_never_had() {
+    let space = BED.space("new-block");
+    let path = earlier_savepoint(&space);
+    space.start(&space.job("other"));
+    for (restore, origin) in [
+        (json!({"path": path}), &*path),
+        (json!({"empty": true}), ""),
+    ] {
+        space.ok(&["delete", "flinkjob", "other", "--timeout=3m"]);
+        let mut job = space.job("other");
+        job["spec"]["restore"] = restore;
+        space.apply_json(&job);
+        assert_eq!(
+            status(&space.wait_ready("flinkjob", "other"), "restoredFrom"),
+            origin
+        );
+    }
+    let events = space.events("other").join("\n");
+    assert!(!events.contains("used before"), "{events}");
+}
+
+#[test]
+fn a_job_that_a_backup_puts_back_without_its_status_does_not_rewind_to_its_restore_block() {
+    let space = BED.space("backup");
+    let mut job = restoring(&space, &[], json!({"path": earlier_savepoint(&space)}));
+    space.start(&job);
+    space.edit("job", json!({"state": "Suspended"}));
+    let newest = space.wait_state("job", "Suspended")["status"]["lastSavepoint"]["path"].take();
+    let record = eventually("the savepoint's record", || {
+        let mut records = space.list("flinksavepoint").into_iter();
+        records
+            .find(|it| it["spec"]["record"]["path"] == newest)
+            .ok_or_else(String::new)
+    });
+    space.ok(&["delete", "flinkjob", "job", "--timeout=3m"]);
+    space.ok(&["delete", "flinksavepoints", "--all"]);
+
+    let mut copy = crate::savepoints::request("from-backup", false);
+    copy["spec"] = record["spec"].clone();
+    space
+        .try_apply(&copy.to_string(), &PAST_ADMISSION)
+        .expect_success();
+    job["spec"]["state"] = "Running".into();
+    space.apply_json(&job);
+    let stalled = space.wait_reason("flinkjob", "job", "EarlierStateFound");
+    assert_eq!(named_state(&stalled), newest);
+    space.edit("job", json!({"restore": {"path": newest}}));
+    assert_runs_once(&space, &space.wait_ready("flinkjob", "job"));
 }

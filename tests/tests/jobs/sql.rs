@@ -1,10 +1,9 @@
 //! Jobs that are a SQL script.
 
 use std::fs;
-use std::process::Command;
 
 use serde_json::{Value, json};
-use weir_tests::{FlinkVersion, Space, run, scratch, status, tools};
+use weir_tests::{Space, status, tools};
 
 use crate::{BED, assert_runs_once};
 
@@ -82,22 +81,4 @@ fn a_statement_set_is_one_job() {
     let records = ["a", "b"].map(|name| space.output(name).records());
     assert_eq!(records, [[(0, 1)], [(1, 1)]]);
     assert_eq!(BED.flink.jobs_of(&space, "job").len(), 1);
-}
-
-#[test]
-fn the_runner_is_in_step_with_its_source() {
-    let folder = tools::repository().join("controller/sql-runner");
-    let built = scratch("runner").join("sql-runner.jar");
-    let inputs = [tools::fetch("jdk"), FlinkVersion::V1_20.home()];
-    run(
-        Command::new(folder.join("build.py"))
-            .args(inputs)
-            .arg(&built),
-        "",
-    )
-    .expect_success();
-    assert!(
-        fs::read(built).unwrap() == fs::read(folder.join("sql-runner.jar")).unwrap(),
-        "run `make manifests`"
-    );
 }

@@ -3,7 +3,7 @@
 use std::os::unix::fs::MetadataExt;
 
 use serde_json::{Value, json};
-use weir_tests::{S3Server, Space, checkpoint_metadata, free_port, status, tools};
+use weir_tests::{S3Server, Space, free_port, status, tools};
 
 use crate::{BED, CACHE_DIR, OWN_S3_PORT, assert_runs_once, is_stalled};
 
@@ -139,24 +139,9 @@ fn the_controllers_own_identity_serves_only_below_a_prefix_and_without_a_secret(
     space.edit("job", json!({"artifactSecretName": null}));
     assert_runs_once(&space, &space.wait_ready("flinkjob", "job"));
 
-    let restore = json!({"path": "s3://shared/flink/typo", "nonce": 1});
+    // The controller could list this, but state is Flink's business, and this Flink has no S3 plugin.
+    let restore = json!({"path": "s3://shared/flink/savepoint-1", "nonce": 1});
     space.edit("job", json!({"restore": restore}));
-    wait_refused(&space, "RestoreNotFound", "s3://shared/flink/typo");
-
-    // This Flink has no S3 plugin, so the test leaves a predecessor's checkpoint itself.
-    let checkpoint = format!("flink/{}/again/checkpoints/1/chk-7", space.namespace());
-    server.put(
-        "shared",
-        &format!("{checkpoint}/_metadata"),
-        checkpoint_metadata(7),
-    );
-    let mut again = space.job("again");
-    again["spec"]["stateDir"] = "s3://shared/flink".into();
-    space.apply_json(&again);
-    let stalled = space.wait_reason("flinkjob", "again", "EarlierStateFound");
-    let error = status(&stalled, "error");
-    assert!(
-        error.contains(&format!("s3://shared/{checkpoint}")),
-        "{error}"
-    );
+    let held = space.wait_reason("flinkjob", "job", "StorageUnavailable");
+    assert!(status(&held, "error").contains("flink-s3-fs-"), "{held}");
 }

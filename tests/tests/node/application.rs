@@ -7,15 +7,8 @@ use weir_tests::node::Node;
 use weir_tests::{FlinkVersion, Space, eventually, http, status, tools};
 
 use crate::{
-    cluster_spec, dedicated_job, delete_jobs, flink_jobs, name_of, pods, rest_url,
-    upgrade_with_state,
+    application, cluster_spec, delete_jobs, flink_jobs, name_of, pods, rest_url, upgrade_with_state,
 };
-
-fn application(node: &Node, space: &Space, version: FlinkVersion) -> Value {
-    let mut job = dedicated_job(node, space, version);
-    job["spec"]["executionMode"] = "Application".into();
-    job
-}
 
 /// Replaces the JobManager's pod, after which the same job must go on from its newest checkpoint.
 fn fail_over(node: &Node, space: &Space, job: &Value) {

@@ -7,6 +7,8 @@ mod components;
 mod dedicated;
 mod installation;
 mod python;
+mod recovery;
+mod release;
 mod shared;
 
 use serde_json::{Value, json};
@@ -29,6 +31,12 @@ fn dedicated_job(node: &Node, space: &Space, version: FlinkVersion) -> Value {
     let mut job = space.job("job");
     job["spec"].as_object_mut().unwrap().remove("clusterName");
     job["spec"]["cluster"] = cluster_spec(node, space, version);
+    job
+}
+
+fn application(node: &Node, space: &Space, version: FlinkVersion) -> Value {
+    let mut job = dedicated_job(node, space, version);
+    job["spec"]["executionMode"] = "Application".into();
     job
 }
 

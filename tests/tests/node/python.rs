@@ -4,9 +4,9 @@ use std::sync::OnceLock;
 
 use serde_json::{Value, json};
 use weir_tests::node::Node;
-use weir_tests::{FlinkVersion, Space, tools};
+use weir_tests::{FlinkVersion, Space, http, status, tools};
 
-use crate::{apply_cluster, cluster_spec, delete_jobs, name_of, upgrade_with_state};
+use crate::{apply_cluster, cluster_spec, delete_jobs, name_of, rest_url, upgrade_with_state};
 
 fn serve(node: &Node, name: &str) -> String {
     let file = tools::repository().join("examples/python").join(name);
@@ -54,5 +54,35 @@ fn on_a_shared_cluster_it_upgrades_from_a_file_to_a_module_with_its_state() {
         json!({"python": {"uri": null, "module": "counter", "files": files}}),
     );
     space.ok(&["delete", "flinkcluster", "flink", "--wait=false"]);
+    delete_jobs(&space);
+}
+
+#[test]
+fn it_starts_under_its_own_id_when_other_jobs_are_submitted_meanwhile() {
+    let node = Node::shared();
+    let space = node.space("python-overlap");
+    let mut python = example(&node, &space);
+    let mut cluster = python["spec"]["cluster"].take();
+    cluster["taskManager"]["slots"] = 4.into();
+    apply_cluster(&space, &cluster);
+    python["spec"]["executionMode"].take();
+    python["spec"]["clusterName"] = "flink".into();
+    // The cluster has a TaskManager by then, so that no submission waits for one.
+    space.start(&space.job("first"));
+
+    space.apply_json(&python);
+    space.wait_reason("flinkjob", name_of(&python), "Submitting");
+    space.apply_json(&space.job_with_args("slow", &["--main-sleeps", "20"]));
+    let url = rest_url(&node, &space, &space.get("flinkcluster", "flink"));
+    for name in [name_of(&python), "slow"] {
+        let job = space.wait_ready("flinkjob", name);
+        let listed =
+            http::json(http::client().get(format!("{url}/jobs/{}", status(&job, "jobId"))));
+        assert_eq!(listed.unwrap()["name"], name);
+        space.output(name).assert_grows_exactly_once();
+        let events = space.events(name).join("\n");
+        assert!(!events.contains("Warning"), "{events}");
+    }
+    space.delete("flinkcluster", "flink");
     delete_jobs(&space);
 }

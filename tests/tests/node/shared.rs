@@ -1,8 +1,10 @@
 //! Managed clusters that several jobs share.
 
+use std::time::Duration;
+
 use serde_json::json;
 use weir_tests::node::Node;
-use weir_tests::{FlinkVersion, http};
+use weir_tests::{FlinkVersion, holds_for, http, status};
 
 use crate::{apply_cluster, cluster_spec, delete_jobs, rest_url};
 
@@ -60,7 +62,7 @@ fn a_cluster_grows_for_a_third_job_and_restarts_with_all_counts_intact() {
     space.output("a").assert_grows_exactly_once();
     delete_jobs(&space);
     let finals = space.list("flinksavepoint");
-    let has_savepoint = |record| weir_tests::status(record, "path").contains("/savepoint-");
+    let has_savepoint = |record| status(record, "path").contains("/savepoint-");
     assert!(
         finals.len() == 3 && finals.iter().all(has_savepoint),
         "{finals:?}"
@@ -92,4 +94,30 @@ fn awkward_values_arrive_unchanged_in_both_dialects() {
         }
         space.ok(&["delete", "flinkcluster", "flink", "--timeout=3m"]);
     }
+}
+
+#[test]
+fn a_cluster_is_not_replaced_under_a_job_whose_status_cannot_be_read() {
+    let node = Node::shared();
+    let space = node.space("unreadable");
+    apply_cluster(&space, &cluster_spec(&node, &space, FlinkVersion::V2_3));
+    let job = space.start(&space.job("job"));
+    space.set_ledger_format("job", "V99");
+    space.wait_reason("flinkjob", "job", "StatusUnreadable");
+    let names = || space.ok(&["get", "pods", "--output=name"]);
+    let before = names();
+
+    let change = json!({"spec": {"flinkConfiguration": {"heartbeat.interval": "5s"}}});
+    space.patch("flinkcluster", "flink", &change);
+    holds_for(Duration::from_secs(20), "the pods stay", || {
+        let now = names();
+        (now == before).then_some(()).ok_or(now)
+    });
+    space.output("job").assert_grows_exactly_once();
+
+    space.set_ledger_format("job", "V1");
+    assert!(status(&space.wait_restarted(&job), "restoredFrom").contains("/savepoint-"));
+    space.output("job").assert_grows_exactly_once();
+    space.delete("flinkcluster", "flink");
+    delete_jobs(&space);
 }

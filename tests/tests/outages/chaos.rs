@@ -23,11 +23,7 @@ impl Drop for Done<'_> {
 #[test]
 fn every_record_is_committed_exactly_once_through_upgrades_and_kills() {
     let stage = Stage::new("chaos", FlinkVersion::V2_3);
-    let (space, flink, controller) = (
-        &stage.space,
-        &stage.flink,
-        stage.controller(&[&stage.storage_prefix()]),
-    );
+    let (space, flink, controller) = (&stage.space, &stage.flink, stage.controller(&[]));
     let mut job = space.start(&space.job("job"));
     let (mut random, done, mut kills) = (fastrand::Rng::with_seed(4), AtomicBool::new(false), 0);
 

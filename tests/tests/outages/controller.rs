@@ -1,5 +1,6 @@
 //! A controller that dies, is paused, or hands over.
 
+use std::path::Path;
 use std::time::Duration;
 
 use serde_json::json;
@@ -198,5 +199,47 @@ fn a_leader_hands_its_lease_over_on_sigterm_and_serves_only_its_namespaces() {
                 .then_some(())
                 .ok_or(job.to_string())
         },
+    );
+}
+
+#[test]
+fn retention_keeps_a_savepoint_that_a_job_of_another_controller_restores_from() {
+    let stage = Stage::new("split-retention", FlinkVersion::V2_3);
+    let (space, controller) = (&stage.space, stage.controller(&[]));
+    let mut job = space.job("job");
+    job["spec"]["savepoints"] = json!({"interval": "2s", "keep": 100});
+    space.start(&job);
+    let paths = || {
+        let records = space.list("flinksavepoint");
+        Vec::from_iter(
+            records
+                .iter()
+                .map(|it| it["spec"]["record"]["path"].clone()),
+        )
+    };
+    let (needed, spare) = eventually("three savepoints", || {
+        let mut records = space.list("flinksavepoint");
+        records.sort_by_key(|it| it["spec"]["record"]["time"].to_string());
+        let path = |index: usize| records[index]["spec"]["record"]["path"].clone();
+        (records.len() > 2)
+            .then(|| (path(0), path(1)))
+            .ok_or_else(String::new)
+    });
+    let elsewhere = Space::new(PLANE.namespace("unwatched"), &FILES);
+    let mut copy = elsewhere.job("copy");
+    copy["spec"]["restore"] = json!({"path": needed});
+    elsewhere.apply_json(&copy);
+
+    space.edit("job", json!({"savepoints": {"keep": 1}}));
+    eventually("the spare savepoint to go", || {
+        (!paths().contains(&spare))
+            .then_some(())
+            .ok_or_else(|| controller.log())
+    });
+    assert!(paths().contains(&needed));
+    assert!(
+        Path::new(&needed.as_str().unwrap()[5..])
+            .join("_metadata")
+            .exists()
     );
 }

@@ -1,5 +1,6 @@
 //! A JobManager that restarts without HA, or forgets a job that has ended.
 
+use std::fs;
 use std::time::{Duration, Instant};
 
 use serde_json::json;
@@ -7,55 +8,99 @@ use weir_tests::{Flink, FlinkOptions, FlinkVersion, eventually, holds_for, statu
 
 use crate::Stage;
 
-#[test]
-fn a_forgotten_job_is_restored_from_its_newest_checkpoint_once_its_tasks_cannot_be_running() {
-    let stage = Stage::new("forgotten", FlinkVersion::V1_20);
-    let _controller = stage.controller(&[&stage.storage_prefix()]);
-    let first = stage.space.start(&stage.space.job("job"));
-    stage.space.output("job").assert_grows_exactly_once();
+fn comes_back_from_its_newest_checkpoint(version: FlinkVersion) {
+    let stage = Stage::new("forgotten", version);
+    let (space, controller) = (&stage.space, stage.controller(&[]));
+    let jobs = [("one", 1), ("three", 3)].map(|(name, retained)| {
+        let mut job = space.job(name);
+        job["spec"]["flinkConfiguration"]["execution.checkpointing.num-retained"] = retained.into();
+        (name, space.start(&job))
+    });
+    // The jobs take checkpoints that the controller never sees.
+    controller.kill();
+    (0..2).for_each(|_| _ = space.output("three").assert_grows_exactly_once());
     let killed_at = Instant::now();
     stage.flink.restart_job_manager();
-    stage.space.wait_reason("flinkjob", "job", "JobMissing");
+    let newest = jobs.each_ref().map(|(_, job)| space.newest_checkpoint(job));
+    controller.restart();
+    space.wait_reason("flinkjob", "one", "JobMissing");
     eventually("a new job", || {
         stage.flink.jobs().pop().ok_or_else(String::new)
     });
     assert!(killed_at.elapsed() > Flink::HEARTBEAT_TIMEOUT);
-    let second = stage.space.wait_restarted(&first);
-    assert!(status(&second, "restoredFrom").contains(&format!("{}/chk-", status(&first, "jobId"))));
-    stage.assert_runs_once(&second);
+    for ((_, first), newest) in jobs.iter().zip(newest) {
+        let second = space.wait_restarted(first);
+        assert_eq!(status(&second, "restoredFrom"), newest);
+        stage.assert_runs_once(&second);
+    }
 }
 
 #[test]
-fn without_a_listing_the_last_checkpoint_seen_is_tried_and_the_job_stalls_if_it_is_gone() {
-    let stage = Stage::new("unlisted", FlinkVersion::V2_3);
-    let (space, controller) = (&stage.space, stage.controller(&[]));
-    let mut quiet = space.job("quiet");
-    quiet["spec"]["flinkConfiguration"] = json!({"execution.checkpointing.interval": "1h", "execution.checkpointing.min-pause": "1h"});
-    space.apply_json(&quiet);
-    let quiet = space.wait_ready("flinkjob", "quiet");
-    let first = space.start(&space.job("busy"));
-    space.edit("busy", json!({"restartNonce": 1}));
-    let busy = space.wait_restarted(&first);
+fn a_forgotten_job_comes_back_from_its_newest_checkpoint_on_flink_1() {
+    comes_back_from_its_newest_checkpoint(FlinkVersion::V1_20);
+}
 
-    // The busy job replaces the checkpoint that the controller saw last.
-    controller.kill();
-    (0..3).for_each(|_| _ = space.output("busy").assert_grows_exactly_once());
+#[test]
+fn a_forgotten_job_comes_back_from_its_newest_checkpoint_on_flink_2() {
+    comes_back_from_its_newest_checkpoint(FlinkVersion::V2_3);
+}
+
+#[test]
+fn a_job_whose_checkpoints_are_gone_goes_back_to_older_state_only_with_leave() {
+    let stage = Stage::new("gone", FlinkVersion::V2_3);
+    let (space, _controller) = (&stage.space, stage.controller(&[]));
+    let first = space.start(&space.job("job"));
+    space.edit("job", json!({"restartNonce": 1}));
+    let second = space.wait_restarted(&first);
     stage.flink.restart_job_manager();
-    controller.restart();
-    assert!(status(&space.wait_restarted(&quiet), "restoredFrom").contains("/chk-"));
-    let stalled = space.wait_reason("flinkjob", "busy", "StateNotFound");
+    let checkpoints = format!("state/{}/job/checkpoints", space.namespace());
+    fs::remove_dir_all(space.folder.join(checkpoints)).unwrap();
+    let stalled = space.wait_reason("flinkjob", "job", "StateNotFound");
     assert!(
         status(&stalled, "error").contains("recovery.allowOlderState"),
         "{stalled}"
     );
-    assert_eq!(stage.flink.live_jobs(space, "busy"), [""; 0]);
+    assert_eq!(stage.flink.live_jobs(space, "job"), [""; 0]);
 
-    space.edit("busy", json!({"recovery": {"allowOlderState": true}}));
+    space.edit("job", json!({"recovery": {"allowOlderState": true}}));
     assert_eq!(
-        space.wait_restarted(&busy)["status"]["restoredFrom"],
-        busy["status"]["restoredFrom"]
+        space.wait_restarted(&second)["status"]["restoredFrom"],
+        second["status"]["restoredFrom"]
     );
-    space.wait_event("busy", "Warning OlderState");
+    space.wait_event("job", "Warning OlderState");
+}
+
+#[test]
+fn another_jobs_savepoint_whose_name_begins_alike_is_not_taken_for_a_forgotten_jobs_state() {
+    let stage = Stage::new("alike", FlinkVersion::V2_3);
+    // State is found without this flag. With it, the first release found the wrong state.
+    let prefix = format!("--storage-prefix=file://{}", stage.space.folder.display());
+    let (space, _controller) = (&stage.space, stage.controller(&[&prefix]));
+    let shared = space.folder.join("savepoints");
+    let [job, _] = ["job", "other"].map(|name| {
+        let mut job = space.job(name);
+        job["spec"]["flinkConfiguration"]["execution.checkpointing.savepoint-dir"] =
+            format!("file://{}", shared.display()).into();
+        space.start(&job)
+    });
+    space.edit("other", json!({"state": "Suspended"}));
+    let other = space.wait_state("other", "Suspended")["status"]["lastSavepoint"]["path"].take();
+    stage.flink.restart_job_manager();
+
+    // Bytes 8 to 16 of the metadata are the checkpoint's id.
+    let mut metadata = fs::read(format!("{}/_metadata", &other.as_str().unwrap()[5..])).unwrap();
+    metadata[8..16].copy_from_slice(&9000_u64.to_be_bytes());
+    let alike = shared.join(format!(
+        "savepoint-{}-0123456789ab",
+        &status(&job, "jobId")[..6]
+    ));
+    fs::create_dir(&alike).unwrap();
+    fs::write(alike.join("_metadata"), metadata).unwrap();
+
+    let newest = space.newest_checkpoint(&job);
+    let restored = space.wait_restarted(&job);
+    assert_eq!(status(&restored, "restoredFrom"), newest);
+    stage.assert_runs_once(&restored);
 }
 
 #[test]

@@ -5,6 +5,7 @@
 mod chaos;
 mod controller;
 mod job_manager;
+mod kubernetes;
 mod probe;
 mod webhook;
 
@@ -50,11 +51,6 @@ impl Stage {
             &PLANE,
             &[&own.each_ref().map(String::as_str), flags].concat(),
         )
-    }
-
-    /// The flag that lets a controller list this namespace's state.
-    fn storage_prefix(&self) -> String {
-        format!("--storage-prefix=file://{}", self.space.folder.display())
     }
 
     #[track_caller]

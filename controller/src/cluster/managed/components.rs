@@ -151,7 +151,7 @@ pub(super) fn list(
                 }
                 vec![probe::pod(blueprint)]
             }
-            Rollout::CheckingImage | Rollout::Draining(_) => Vec::new(),
+            Rollout::Held(_) | Rollout::CheckingImage | Rollout::Draining(_) => Vec::new(),
         };
         components.push(Component {
             upcoming,
@@ -187,6 +187,7 @@ impl Component {
                     State::Blocked,
                 );
             }
+            Rollout::Held(_) => return State::Pending("The old pods run on".into()),
             Rollout::Draining(_) => return State::Updating("Waiting for the jobs to stop".into()),
             Rollout::Replacing => return State::Updating("Waiting for the old pods to go".into()),
         }

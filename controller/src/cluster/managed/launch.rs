@@ -3,7 +3,7 @@
 use base64::Engine;
 use serde_json::{Value, json};
 use url::Url;
-use weir_planner::{Identity, Launch, Start};
+use weir_planner::{Identity, Launch, Spec, Start};
 use weir_spec::Program;
 use weir_spec::flink::{Version, canonical_key};
 use weir_spec::values::ArtifactUri;
@@ -16,11 +16,24 @@ use super::workloads::{self, RUN_LABEL, Role};
 use crate::artifacts::path_of;
 use crate::program::{Invocation, PYTHON_FILES, SQL_RUNNER};
 
-const SECRETS: &str = "WEIR_JOB_SECRET";
+/// How the variables begin through which a pod gets the job's options from Secrets.
+pub(super) const SECRETS: &str = "WEIR_JOB_SECRET";
 
 /// Flink looks at a savepoint only if HA knows no checkpoint. It then finds nothing here and fails,
 /// where the real path would rewind the job.
 const NO_WAY_BACK: &str = "file:///weir/the-newest-checkpoint-is-missing-from-high-availability";
+
+/// What a pod's spec needs for `start.sh` to find the ConfigMap of this name, and the job's Secrets.
+pub(super) fn mount(spec: &Spec, config_map: &str) -> Value {
+    json!({
+        "containers": [{
+            "name": "flink",
+            "env": configuration::secret_variables(SECRETS, &spec.secret_settings),
+            "volumeMounts": [{"name": "weir-launch", "mountPath": "/weir/launch"}],
+        }],
+        "volumes": [{"name": "weir-launch", "configMap": {"name": config_map}}],
+    })
+}
 
 pub(super) struct Application<'a> {
     pub blueprint: &'a Blueprint<'a>,
@@ -43,14 +56,7 @@ impl Application<'_> {
             fields["binaryData"] = json!({"sql-runner.jar": runner});
         }
         let (kind, mut deployment) = workloads::deployment(blueprint, Role::JobManager, replicas);
-        let pod = json!({
-            "containers": [{
-                "name": "flink",
-                "env": configuration::secret_variables(SECRETS, &spec.secret_settings),
-                "volumeMounts": [{"name": "weir-launch", "mountPath": "/weir/launch"}],
-            }],
-            "volumes": [{"name": "weir-launch", "configMap": {"name": blueprint.name(&suffix)}}],
-        });
+        let pod = mount(spec, &blueprint.name(&suffix));
         let template = json!({"metadata": labelled, "spec": pod});
         merge(
             &mut deployment,

@@ -3,6 +3,7 @@
 mod application;
 mod components;
 mod configuration;
+mod helper_pod;
 mod launch;
 mod merge;
 mod parts;
@@ -22,6 +23,7 @@ use serde_json::{Value, json};
 use weir_planner::{Endpoint, Standing};
 use weir_spec::{FlinkClusterSpec, ResolvedCluster};
 
+pub(crate) use helper_pod::run_helper_pod;
 pub(crate) use parts::{CLUSTER_LABEL, Parts};
 pub(crate) use readiness::{is_gone, job_manager_pods, readiness};
 
@@ -61,7 +63,21 @@ struct Blueprint<'a> {
     revision: String,
 }
 
-impl Blueprint<'_> {
+impl<'a> Blueprint<'a> {
+    fn new(key: &'a Key, cluster: &'a Cluster, parts: &'a [Arc<Part>]) -> Result<Self, String> {
+        let object = &cluster.object;
+        let uid = object.metadata.uid.as_deref().unwrap_or_default();
+        let is_anchor = |part: &&Arc<Part>| part.is_owned_by(uid) && is_anchor(key, part);
+        Ok(Self {
+            key,
+            uid,
+            anchor: parts.iter().find(is_anchor).and_then(|part| part.uid()),
+            spec: &object.spec,
+            resolved: ResolvedCluster::new(&object.spec).map_err(|error| error.to_string())?,
+            revision: cluster.revision.clone(),
+        })
+    }
+
     fn name(&self, suffix: &str) -> String {
         format!("{}-{suffix}", self.key.name)
     }
@@ -116,9 +132,8 @@ impl Pass<'_> {
             Ok(renderer) => renderer,
             Err(cause) => return self.leave_alone("Blocked", cause).await,
         };
-        let resolve = || ResolvedCluster::new(&object.spec).map_err(|error| error.to_string());
-        let (endpoint, resolved) = match super::endpoint(&self.facts(), self.cluster)
-            .and_then(|at| Ok((at, resolve()?)))
+        let (endpoint, blueprint) = match super::endpoint(&self.facts(), self.cluster)
+            .and_then(|at| Ok((at, Blueprint::new(key, self.cluster, &parts)?)))
         {
             Ok(found) => found,
             Err(fault) => return self.leave_alone("InvalidSpec", fault).await,
@@ -128,16 +143,6 @@ impl Pass<'_> {
                 .await
                 .map(|()| None);
         }
-        let uid = object.metadata.uid.as_deref().unwrap_or_default();
-        let is_anchor = |part: &&Arc<Part>| part.is_owned_by(uid) && is_anchor(key, part);
-        let blueprint = Blueprint {
-            key,
-            uid,
-            anchor: parts.iter().find(is_anchor).and_then(|part| part.uid()),
-            spec: &object.spec,
-            resolved,
-            revision: weir_planner::revision(&object.spec),
-        };
         let mut report = match self.sync(&blueprint, &endpoint, &parts).await {
             Ok(Some(report)) => report,
             Ok(None) => return Ok(None),
@@ -184,7 +189,7 @@ impl Pass<'_> {
         });
         let stand = Stand {
             blueprint,
-            rollout: Rollout::of(blueprint, parts, &self.tenants()),
+            rollout: Rollout::of(blueprint, parts, &self.tenants(), &self.unknown_tenants()),
             duty,
             parts,
             capacity: flink.and_then(|flink| flink.capacity()?.ok()),
@@ -262,6 +267,7 @@ impl Pass<'_> {
             .iter()
             .filter(|part| part.is_owned_by(blueprint.uid) && !part.is_ending())
             .filter(|part| !is_anchor(self.key, part) && !application::is_in_use(part, parts))
+            .filter(|part| !self.context.parts.is_awaited(&part.key))
         {
             let is_listed = objects().any(|(kind, manifest)| {
                 *kind == part.kind && manifest["metadata"]["name"] == part.key.name
@@ -304,6 +310,13 @@ fn summarise(rollout: &Rollout, states: &[(&'static str, State)]) -> Report {
             Standing::Reconciling,
             DRAINING,
             format!("Waiting for {jobs} to stop with a savepoint, before the cluster restarts"),
+        ),
+        (Rollout::Held(jobs), ..) => Report::new(
+            Standing::Stalled,
+            "Blocked",
+            format!(
+                "The cluster is not restarted while the status of {jobs} cannot be read, since a job may run on it"
+            ),
         ),
         (_, Some(cause), _) => Report::new(Standing::Stalled, "Blocked", cause),
         (Rollout::Settled, _, Some(wait)) => Report::new(Standing::Reconciling, "Starting", wait),

@@ -114,7 +114,10 @@ pub(crate) fn readiness(
         let jobs = context.jobs.in_namespace(&key.namespace);
         let others = jobs.iter().filter(|other| other.identity.name != job);
         let held: i64 = others
-            .filter_map(|other| other.ledger()?.slots_held_on(name))
+            .filter_map(|other| match other.ledger() {
+                Some(ledger) => ledger.slots_held_on(name),
+                None => other.unknown_slots_on(&cluster),
+            })
             .map(i64::from)
             .sum();
         status.slots_total >= Some(held + i64::from(slots))

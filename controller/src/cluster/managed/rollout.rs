@@ -13,6 +13,8 @@ const DOWN_PATIENCE: Duration = Duration::from_secs(120);
 #[derive(Debug, PartialEq)]
 pub(super) enum Rollout {
     Settled,
+    /// These jobs may run on the old pods, and cannot be stopped: their status is unreadable.
+    Held(String),
     /// A pod is trying the new image, before any job is stopped for it.
     CheckingImage,
     /// These jobs have yet to stop.
@@ -22,13 +24,21 @@ pub(super) enum Rollout {
 }
 
 impl Rollout {
-    /// `tenants` are the jobs that have a run on the cluster.
-    pub fn of(blueprint: &Blueprint<'_>, parts: &[Arc<Part>], tenants: &[String]) -> Self {
+    /// `tenants` are the jobs that have a run on the cluster, and `unknown` those that may have one.
+    pub fn of(
+        blueprint: &Blueprint<'_>,
+        parts: &[Arc<Part>],
+        tenants: &[String],
+        unknown: &[String],
+    ) -> Self {
         let is_old = |part: &&Arc<Part>| {
             pods::role_of(part).is_some() && pods::revision_of(part) != Some(&blueprint.revision)
         };
         let old: Vec<_> = parts.iter().filter(is_old).collect();
         let still_runs = old.iter().any(|part| part.kind == Kind::Deployment);
+        if still_runs && !unknown.is_empty() {
+            return Self::Held(listing(unknown));
+        }
         if still_runs && !tenants.is_empty() {
             if !pods::has_passed_probe(blueprint, parts) {
                 return Self::CheckingImage;

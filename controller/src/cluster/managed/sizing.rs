@@ -24,6 +24,15 @@ impl Pass<'_> {
         running.map(|job| job.identity.name.clone()).collect()
     }
 
+    /// The names of the jobs that may have one, since their status cannot be read.
+    pub(super) fn unknown_tenants(&self) -> Vec<String> {
+        let jobs = self.context.jobs.in_namespace(&self.key.namespace);
+        let unknown = jobs
+            .iter()
+            .filter(|job| job.unknown_slots_on(self.cluster).is_some());
+        unknown.map(|job| job.identity.name.clone()).collect()
+    }
+
     fn needed_task_managers(&self, blueprint: &Blueprint<'_>) -> u32 {
         let jobs = self.context.jobs.in_namespace(&self.key.namespace);
         let demands = jobs
@@ -32,7 +41,12 @@ impl Pass<'_> {
             .flat_map(|ledger| ledger.demands());
         let slots = demands
             .filter(|demand| demand.cluster == self.key.name)
-            .fold(0u32, |sum, demand| sum.saturating_add(demand.slots));
+            .map(|demand| demand.slots)
+            .chain(
+                jobs.iter()
+                    .filter_map(|job| job.unknown_slots_on(self.cluster)),
+            )
+            .fold(0, u32::saturating_add);
         slots.div_ceil(blueprint.resolved.slots)
     }
 
@@ -62,7 +76,7 @@ impl Pass<'_> {
                 .and_then(|limit| u32::try_from(limit).ok())
                 .map_or(needed, |limit| needed.min(limit).max(present));
         }
-        let Some(capacity) = capacity else {
+        let Some(capacity) = capacity.filter(|_| self.unknown_tenants().is_empty()) else {
             return present;
         };
         let mut busy = 0;

@@ -22,7 +22,7 @@ impl Pass<'_> {
             ..Report::new(Standing::Reconciling, reason, message)
         };
         // Jobs need the cluster to stop.
-        let tenants = self.tenants();
+        let tenants = [self.tenants(), self.unknown_tenants()].concat();
         let has_job_manager = parts.iter().any(|part| {
             part.kind == Kind::Deployment
                 && pods::role_of(part) == Some(super::workloads::Role::JobManager)

@@ -76,6 +76,12 @@ spec:
                     format: int64
                     nullable: true
                     type: integer
+                  restores:
+                    description: "On a final record: the fingerprints of the restore blocks that the job has had."
+                    items:
+                      type: string
+                    nullable: true
+                    type: array
                   time:
                     description: When it was taken.
                     format: date-time

@@ -42,7 +42,8 @@ pub fn run() {
         "",
         1.0,
     );
-    let uploads = [first, &second].map(|flink| flink.calls("POST /jars/upload"));
+    // The state helper is the other upload.
+    let uploads = [first, &second].map(|flink| flink.calls("POST /jars/upload") - 1);
     at_most(
         "uploads to one cluster",
         uploads[0].max(uploads[1]) as f64,

@@ -155,6 +155,8 @@ pub(crate) struct Parts {
     seen: Mutex<HashMap<Key, BTreeMap<Address, Arc<Part>>>>,
     /// The digest of the manifest that was last applied, and the edition that it gave.
     applied: Mutex<HashMap<Address, ([u8; 16], String)>>,
+    /// The pods that a call waits for, and their ConfigMaps.
+    pub(super) awaited: Mutex<BTreeSet<Key>>,
     unlisted: watch::Sender<BTreeSet<(Kind, Option<String>)>>,
 }
 
@@ -187,6 +189,10 @@ impl Parts {
             .flat_map(BTreeMap::values)
             .cloned()
             .collect()
+    }
+
+    pub(super) fn is_awaited(&self, part: &Key) -> bool {
+        self.awaited.lock().contains(part)
     }
 
     fn set(context: &Context, part: Arc<Part>, exists: bool) {

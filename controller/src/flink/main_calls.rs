@@ -1,0 +1,126 @@
+//! Run and plan calls, which have a JobManager execute a program's `main()`.
+//!
+//! Flink keeps the current call's environment in a static field. A Java program has a copy for its thread,
+//! but a Python program reads the field, and would start under the id of any call that overlaps it. So a
+//! Python call has the JobManager to itself.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio::sync::{OwnedRwLockReadGuard, RwLock};
+use tokio::time::Instant;
+
+use super::replies::{Thread, ThreadDump};
+use super::{Call, CallError, Flink};
+
+const LOOK_AGAIN: Duration = Duration::from_millis(500);
+
+/// A JobManager goes by its URL, which covers its standbys, and by its process, which covers other URLs.
+#[derive(Default)]
+pub(crate) struct MainCalls {
+    locks: Mutex<HashMap<String, Weak<RwLock<()>>>>,
+    /// Those that have not answered a Python call. Its program runs on, though the caller has gone.
+    unanswered: Mutex<HashSet<String>>,
+}
+
+pub(crate) struct MainCall<'a> {
+    /// `run` or `plan`.
+    pub route: &'static str,
+    pub jar_id: &'a str,
+    pub body: Value,
+    pub is_python: bool,
+    /// For the wait and the call together.
+    pub timeout: Duration,
+    /// The only JobManager process that may get the call.
+    pub only_for: Option<Option<&'a str>>,
+}
+
+impl MainCalls {
+    fn lock_of(&self, name: &str) -> Arc<RwLock<()>> {
+        let mut locks = self.locks.lock();
+        locks.get(name).and_then(Weak::upgrade).unwrap_or_else(|| {
+            let lock = Arc::default();
+            locks.retain(|_, lock| lock.strong_count() > 0);
+            locks.insert(name.to_owned(), Arc::downgrade(&lock));
+            lock
+        })
+    }
+}
+
+impl Flink {
+    pub async fn call_main<T: DeserializeOwned>(&self, call: MainCall<'_>) -> Result<T, CallError> {
+        let (calls, deadline) = (&self.context.main_calls, Instant::now() + call.timeout);
+        let process = self.config().and_then(|it| it.facts.incarnation.clone());
+        let names = Vec::from_iter([self.endpoint.url.clone()].into_iter().chain(process));
+
+        let (mut alone, mut shared) = (Vec::new(), Vec::<OwnedRwLockReadGuard<()>>::new());
+        let turn = async {
+            for lock in names.iter().map(|name| calls.lock_of(name)) {
+                match call.is_python {
+                    true => alone.push(lock.write_owned().await),
+                    false => shared.push(lock.read_owned().await),
+                }
+            }
+            self.await_abandoned_calls(&names, call.is_python).await;
+        };
+        // The call itself keeps at least half of the time.
+        if tokio::time::timeout(call.timeout / 2, turn).await.is_err() {
+            let cause = "The JobManager is busy with another program's main(), and a Python program's must run alone";
+            return Err(CallError::NotDelivered(cause.into()));
+        }
+        if let Some(expected) = call.only_for {
+            match self.is_incarnation(expected).await {
+                Ok(true) => {}
+                Ok(false) => {
+                    return Err(CallError::NotDelivered(
+                        "The JobManager has restarted".into(),
+                    ));
+                }
+                Err(error) => return Err(CallError::NotDelivered(error.to_string())),
+            }
+        }
+
+        // Noted beforehand, since this task may be ended at any point.
+        if call.is_python {
+            calls.unanswered.lock().extend(names.iter().cloned());
+        }
+        let request = Call::post(call.route, &["jars", call.jar_id, call.route], call.body);
+        let result = self.call(request.within(deadline - Instant::now())).await;
+        if call.is_python && !matches!(result, Err(CallError::NoAnswer(_))) {
+            calls.unanswered.lock().retain(|name| !names.contains(name));
+        }
+        result.map_err(|error| self.notice_lost_jar(call.jar_id, error))
+    }
+
+    /// Waits for the programs that this call must not overlap, and that no lock stands for.
+    async fn await_abandoned_calls(&self, names: &[String], is_python: bool) {
+        let unanswered = &self.context.main_calls.unanswered;
+        let is_doubtful = !self.is_vetted.load(Ordering::Relaxed)
+            || names.iter().any(|name| unanswered.lock().contains(name));
+        if !is_python && !is_doubtful {
+            return;
+        }
+        let is_in_the_way = |thread: &Thread| {
+            thread
+                .stack
+                .contains("org.apache.flink.client.python.PythonDriver")
+                || thread.name.starts_with("py4j-gateway")
+                || (is_python && thread.name.starts_with("flink-jar-runner"))
+        };
+        let dump = || self.call::<ThreadDump>(Call::get("threads", &["jobmanager", "thread-dump"]));
+        // A proxy may forbid this route, and the locks then have to do.
+        while dump()
+            .await
+            .is_ok_and(|dump| dump.threads.iter().any(is_in_the_way))
+        {
+            tokio::time::sleep(LOOK_AGAIN).await;
+        }
+        self.is_vetted.store(true, Ordering::Relaxed);
+        unanswered.lock().retain(|name| !names.contains(name));
+    }
+}
