@@ -41,8 +41,9 @@ final class Ownership {
         String name = claimant + "." + request.get("restore").asText();
         List<Path> files = list();
         List<Path> others = ofOthers(files);
-        String replaced = request.path("replaces").asText();
-        if (others.stream().anyMatch(file -> clusterOf(file).equals(replaced))) {
+        JsonNode owner = request.path("replaces");
+        String replaced = owner.path("cluster").asText() + "." + owner.path("restore").asText();
+        if (!others.isEmpty() && others.get(0).getName().equals(replaced)) {
             for (Path file : others) {
                 Storage.delete(file);
             }

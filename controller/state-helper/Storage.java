@@ -6,6 +6,9 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Paths;
 import java.nio.file.attribute.BasicFileAttributes;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
 import org.apache.flink.core.fs.EntropyInjector;
 import org.apache.flink.core.fs.FileStatus;
 import org.apache.flink.core.fs.Path;
@@ -63,14 +66,25 @@ final class Storage {
         }
     }
 
-    /** The metadata goes first, so that no checkpoint looks complete while its files are going. */
+    /**
+     * The metadata goes first, so that no checkpoint looks complete while its files are going. A
+     * savepoint stays: it is there if the job has one directory for both.
+     */
     static void remove(Path run) throws IOException {
-        for (FileStatus entry : list(run)) {
-            if (entry.getPath().getName().startsWith("chk-")) {
+        List<Path> doomed = new ArrayList<>();
+        FileStatus[] entries = list(run);
+        for (FileStatus entry : entries) {
+            String name = entry.getPath().getName();
+            if (name.startsWith("chk-")) {
                 delete(new Path(entry.getPath(), METADATA));
             }
+            if (!name.startsWith("savepoint-")) {
+                doomed.add(entry.getPath());
+            }
         }
-        delete(run);
+        for (Path path : doomed.size() == entries.length ? Collections.singletonList(run) : doomed) {
+            delete(path);
+        }
     }
 
     static void delete(Path path) throws IOException {

@@ -77,7 +77,7 @@ impl Inbox {
             .any(|entry| entry.in_flight == Some(ticket))
     }
 
-    /// A failure to read something again does not erase what was read before.
+    /// A failure to read something again does not erase what was read before, unless that is of storage.
     pub fn deliver(&mut self, ticket: Ticket, result: Result<Answer, Failure>, now: Time) {
         let Some(entry) = self
             .entries
@@ -87,8 +87,9 @@ impl Inbox {
             return;
         };
         entry.in_flight = None;
+        let is_of_storage = matches!(entry.request, Request::Search(_) | Request::Claim(_));
         entry.reply = Some(match (entry.reply.take(), result) {
-            (Some((Ok(known), _)), Err(_)) => (Ok(known), now),
+            (Some((Ok(known), _)), Err(_)) if !is_of_storage => (Ok(known), now),
             (_, result) => (result, now),
         });
     }

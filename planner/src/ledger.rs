@@ -53,9 +53,14 @@ pub struct Ledger {
     /// The fingerprints of the `restore` blocks that the job and its predecessors have had, oldest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) restores: Vec<String>,
-    /// A Flink job of this name that was live before this object's first run.
+    /// `restores` has been kept since the object was created. The first release kept none.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) has_all_restores: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) earlier_job: Option<JobId>,
+    pub(crate) earlier_job: Option<EarlierJob>,
+    /// When the last run was settled. Any state from after that is someone else's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) settled_at: Option<Time>,
     /// The final record that a lost first run started from, until that run is known to have got anywhere.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) predecessor: Option<String>,
@@ -79,6 +84,19 @@ pub struct Ledger {
     /// When the controller first saw that a deletion had reached its timeout.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) overdue_since: Option<Time>,
+}
+
+/// A Flink job of this name that was live before this object's first run made progress.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct EarlierJob {
+    pub id: JobId,
+    /// Set if Weir did not start it, so that only this name ties it to the job.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// Set if the program chose that name itself: the fingerprint of the `restore` block at the time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restore: Option<String>,
 }
 
 /// A controller that meets a format from a later release cannot read it, and leaves the job alone.
@@ -224,6 +242,9 @@ pub struct Run {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) running_at: Option<Time>,
     pub(crate) proved: bool,
+    /// This Kubernetes cluster is recorded as the job's owner. The first release recorded none.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) is_claimed: bool,
     /// Flink runs it as a batch job, which has no checkpoints.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) batch: bool,
@@ -400,6 +421,9 @@ pub(crate) struct Lost {
     /// The controller had begun to stop it with a savepoint.
     #[serde(default, skip_serializing_if = "is_default")]
     pub was_stopping: bool,
+    /// A deletion has looked for it in vain.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_searched: bool,
     /// The job's own checkpoint directory.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub checkpoints: Option<String>,

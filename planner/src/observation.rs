@@ -36,6 +36,9 @@ pub trait Observation {
     /// A live job of this name on that Flink, which no FlinkJob has started. It wakes nobody.
     fn namesake(&self, endpoint: &Endpoint, name: &str) -> Option<JobId>;
 
+    /// The same for the name under which Flink lists this job, with that name.
+    fn namesake_of(&self, endpoint: &Endpoint, job: JobId) -> Option<(JobId, String)>;
+
     /// The FlinkSavepoints of this job's name.
     fn savepoints(&self) -> Vec<RecordView>;
 

@@ -146,8 +146,8 @@ requests! {
         incarnation: Option<String>,
         /// The fingerprint of the job's `restore` block.
         restore: String,
-        /// An owner to take the job from.
-        replaces: Option<String>,
+        /// An owner to take the job from, unless it has claimed the job anew.
+        replaces: Option<Owner>,
     } -> Option<Owner>;
 
     /// Withdraws that record.

@@ -107,7 +107,7 @@ impl Listing {
 }
 
 /// Another Kubernetes cluster, which has claimed the job.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Owner {
     /// The uid of its namespace `kube-system`.
     pub cluster: String,

@@ -32,6 +32,7 @@ items:
                 taskmanager.numberOfTaskSlots: 16
                 cluster.registration.error-delay: 1s
                 pekko.ask.timeout: 60s
+                @OPTION@
           volumeMounts:
             - {name: shared, mountPath: "@SHARED@"}
   - apiVersion: v1

@@ -72,13 +72,14 @@ impl S3Server {
         &self.url
     }
 
-    /// Flink with the Presto plugin, and the owner's keys to this server.
+    /// Flink with the S3 plugin, and the owner's keys to this server.
     pub fn flink_options(&self) -> FlinkOptions {
         let options = FlinkOptions {
             plugins: Some(tools::fetch("flink-s3")),
             ..FlinkOptions::default()
         };
         (options.set("s3.endpoint", &self.url))
+            .set("s3.endpoint.region", "us-east-1")
             .set("s3.path.style.access", "true")
             .set("s3.access-key", Self::OWNER.0)
             .set("s3.secret-key", Self::OWNER.1)

@@ -21,8 +21,8 @@ CONDA = {
 
 # The Python packages of Flink have no file system plugin. Its Maven coordinates, and its SHA-256.
 S3_PLUGIN = (
-    "org.apache.flink:flink-s3-fs-presto:2.3.0",
-    "ab017e92278a2fe1f41872dfe6d0ef0a5fcd32322cf79ae4c81934cabec2e3a3",
+    "org.apache.flink:flink-s3-fs-hadoop:2.3.0",
+    "5a3de2daac49e9df1783367391f994dace3bfa18c168b45c3d4563decca7d3d0",
 )
 
 # The commit of the last release, from which an upgrade is tested.

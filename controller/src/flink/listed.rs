@@ -1,5 +1,7 @@
 //! The jobs that one poll found, and how they differ from those of the poll before.
 
+use std::collections::HashSet;
+
 use weir_planner::{JobId, JobView, NameTag, Time};
 
 use super::replies::ListedJob;
@@ -10,6 +12,8 @@ pub(super) struct ListedJobs {
     all: Vec<JobView>,
     /// The live ones that someone else has started, with their names.
     foreign: Vec<(String, JobId)>,
+    /// Weir's live ones that have one of those names.
+    contested: Vec<(String, JobId)>,
 }
 
 fn order(id: JobId) -> (NameTag, JobId) {
@@ -36,12 +40,22 @@ impl ListedJobs {
             unchanged.copied().unwrap_or(since(seen_at))
         };
         let all = listed.iter().map(view).collect();
-        listed.retain(|job| !job.state.has_ended() && !job.jid.looks_derived());
-        let foreign = listed
-            .iter()
-            .map(|job| (job.name.clone(), job.jid))
-            .collect();
-        Self { all, foreign }
+        let live = listed.into_iter().filter(|job| !job.state.has_ended());
+        let (mut contested, foreign): (Vec<_>, Vec<_>) =
+            (live.map(|job| (job.name, job.jid))).partition(|(_, id)| id.looks_derived());
+        let names = HashSet::<&String>::from_iter(foreign.iter().map(|(name, _)| name));
+        contested.retain(|(name, _)| names.contains(name));
+        contested.shrink_to_fit();
+        Self {
+            all,
+            foreign,
+            contested,
+        }
+    }
+
+    pub fn contested_name(&self, job: JobId) -> Option<&str> {
+        let found = self.contested.iter().find(|(_, id)| *id == job);
+        found.map(|(name, _)| name.as_str())
     }
 
     pub fn foreign(&self, name: &str) -> Vec<JobId> {

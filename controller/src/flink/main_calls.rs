@@ -20,12 +20,17 @@ use super::{Call, CallError, Flink};
 
 const LOOK_AGAIN: Duration = Duration::from_millis(500);
 
+/// A program gets its environment as it begins. One that is stuck for this long no longer holds up all others.
+const STUCK_AFTER: Duration = Duration::from_secs(300);
+
 /// A JobManager goes by its URL, which covers its standbys, and by its process, which covers other URLs.
 #[derive(Default)]
 pub(crate) struct MainCalls {
     locks: Mutex<HashMap<String, Weak<RwLock<()>>>>,
     /// Those that have not answered a Python call. Its program runs on, though the caller has gone.
     unanswered: Mutex<HashSet<String>>,
+    /// By URL and thread: since when each program that no lock stands for has been in the way.
+    in_the_way: Mutex<HashMap<String, HashMap<String, Instant>>>,
 }
 
 pub(crate) struct MainCall<'a> {
@@ -41,6 +46,31 @@ pub(crate) struct MainCall<'a> {
 }
 
 impl MainCalls {
+    /// Whether any of these threads, which are all that are in the way, is still worth the wait.
+    fn must_wait<'a>(
+        &self,
+        url: &str,
+        threads: impl Iterator<Item = &'a Thread>,
+        now: Instant,
+    ) -> bool {
+        let mut in_the_way = self.in_the_way.lock();
+        let before = in_the_way.remove(url).unwrap_or_default();
+        let since = HashMap::<_, _>::from_iter(threads.map(|thread| {
+            let id = thread
+                .stack
+                .split_whitespace()
+                .find(|word| word.starts_with("Id="));
+            let key = format!("{} {}", thread.name, id.unwrap_or_default());
+            let since = before.get(&key).copied().unwrap_or(now);
+            (key, since)
+        }));
+        let must_wait = since.values().any(|since| now < *since + STUCK_AFTER);
+        if !since.is_empty() {
+            in_the_way.insert(url.to_owned(), since);
+        }
+        must_wait
+    }
+
     fn lock_of(&self, name: &str) -> Arc<RwLock<()>> {
         let mut locks = self.locks.lock();
         locks.get(name).and_then(Weak::upgrade).unwrap_or_else(|| {
@@ -105,7 +135,7 @@ impl Flink {
         if !is_python && !is_doubtful {
             return;
         }
-        let is_in_the_way = |thread: &Thread| {
+        let is_in_the_way = |thread: &&Thread| {
             thread
                 .stack
                 .contains("org.apache.flink.client.python.PythonDriver")
@@ -114,13 +144,30 @@ impl Flink {
         };
         let dump = || self.call::<ThreadDump>(Call::get("threads", &["jobmanager", "thread-dump"]));
         // A proxy may forbid this route, and the locks then have to do.
-        while dump()
-            .await
-            .is_ok_and(|dump| dump.threads.iter().any(is_in_the_way))
-        {
+        while dump().await.is_ok_and(|dump| {
+            let threads = dump.threads.iter().filter(is_in_the_way);
+            (self.context.main_calls).must_wait(&self.endpoint.url, threads, Instant::now())
+        }) {
             tokio::time::sleep(LOOK_AGAIN).await;
         }
         self.is_vetted.store(true, Ordering::Relaxed);
         unanswered.lock().retain(|name| !names.contains(name));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stuck_program_is_waited_for_only_so_long_and_a_later_one_anew() {
+        let [stuck, later] = [7, 8].map(|id| Thread {
+            name: "flink-jar-runner-thread-1".into(),
+            stack: format!("\"flink-jar-runner-thread-1\" Id={id} WAITING"),
+        });
+        let (calls, start) = (MainCalls::default(), Instant::now());
+        assert!(calls.must_wait("url", [&stuck].into_iter(), start));
+        assert!(!calls.must_wait("url", [&stuck].into_iter(), start + STUCK_AFTER));
+        assert!(calls.must_wait("url", [&stuck, &later].into_iter(), start + STUCK_AFTER));
     }
 }

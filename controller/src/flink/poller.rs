@@ -102,6 +102,11 @@ impl Flink {
         listing.map_or_else(Vec::new, |listing| listing.jobs.foreign(name))
     }
 
+    /// The job's name, if one of those has it too.
+    pub fn contested_name(&self, job: JobId) -> Option<String> {
+        self.listing()?.jobs.contested_name(job).map(str::to_owned)
+    }
+
     fn listing(&self) -> Option<Arc<Listing>> {
         match &*self.poller.state.read() {
             State::Up(listing) => Some(Arc::clone(listing)),

@@ -187,6 +187,11 @@ impl Observation for World<'_> {
             .find(|id| !is_known(*id))
     }
 
+    fn namesake_of(&self, endpoint: &Endpoint, job: JobId) -> Option<(JobId, String)> {
+        let name = Flinks::get(self.context, self.namespace(), endpoint).contested_name(job)?;
+        Some((self.namesake(endpoint, &name)?, name))
+    }
+
     fn savepoints(&self) -> Vec<RecordView> {
         let name = &self.job.identity.name;
         self.reader

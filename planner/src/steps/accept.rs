@@ -19,6 +19,7 @@ pub(crate) fn accept(pass: &mut Pass<'_>) -> Result<(), String> {
     let ledger = &mut pass.ledger;
     if ledger.accepted.is_none() {
         ledger.first_restore.clone_from(&spec.written().restore);
+        ledger.has_all_restores = true;
     }
     if let Some(old) = ledger.accepted.replace(spec) {
         restore::remember(ledger, &old);

@@ -3,7 +3,7 @@
 use weir_spec::{JobState, LifeCycleStatus as Life, Preflight, Program, ResolvedDeletion};
 
 use super::place::{self, cluster_of};
-use super::{boot, ownership, predecessor, prepare, quota, restore};
+use super::{boot, namesake, ownership, prepare, quota, restore};
 use crate::{
     ClusterView, Endpoint, Reach, Release, Spec, pass::Pass, request::Prepare, situation::Situation,
 };
@@ -215,7 +215,7 @@ fn preflight(pass: &mut Pass<'_>, spec: &Spec, cluster: ClusterView) -> Result<G
     // The start checks these too, but by then the old run has been stopped.
     if pass.ledger.run.is_some() {
         if !spec.is_application {
-            predecessor::check_none_is_live(pass, spec, &release.endpoint)?;
+            namesake::check_none_is_live(pass, spec, &release.endpoint)?;
         }
         let restores = restore::pending(&pass.ledger, spec).is_some();
         ownership::claim(pass, &release, restores, Life::Pending)?;

@@ -39,7 +39,8 @@ pub(crate) fn delete(
                 .flatten()
         })
         .or_else(|| find_lost_state(pass).err());
-    pass.leaves_run |= orphan && pass.ledger.run.is_some();
+    pass.leaves_run |= (orphan && pass.ledger.run.is_some())
+        || (deletion.mode == DeletionMode::Savepoint && has_state_only_while_it_runs(pass));
     if let Some(situation) = &unsettled {
         let grace = if situation.life == Life::UnhealthyJobManager {
             Duration::ZERO
@@ -115,27 +116,46 @@ pub(crate) fn delete(
 /// The final record should name the state of a lost run, and it takes the job's cluster to look for it.
 fn find_lost_state(pass: &mut Pass<'_>) -> Result<(), Situation> {
     let ledger = &pass.ledger;
-    let (Carried::Lost(_), None, Some(release)) =
+    let (Carried::Lost(lost), None, Some(release)) =
         (&ledger.state, &ledger.run, ledger.release.clone())
     else {
         return Ok(());
     };
-    if let Some(name) = &release.endpoint.managed {
-        let is_coming = match release.spec.revision() {
-            Some(_) => ledger.demands().iter().any(|demand| demand.cluster == name),
-            None => !pass.world.is_gone(name),
-        };
-        if !is_coming {
-            return Ok(());
-        }
-        let readiness = pass.world.readiness(name, release.spec.revision(), 0);
-        if release.spec.revision().is_some() {
-            place::wait(readiness, Life::Deleting)?;
-        }
+    if lost.is_searched {
+        return Ok(());
     }
-    find_state::of_lost_run(pass, release.host())?;
+    match (&release.endpoint.managed, release.spec.revision()) {
+        (Some(name), Some(revision)) => {
+            // A job that was suspended or had given up gets its cluster back for this.
+            (pass.ledger.claim, pass.ledger.end) = (pass.ledger.claim.max(1), None);
+            place::wait(
+                pass.world.readiness(name, Some(revision), 0),
+                Life::Deleting,
+            )?;
+        }
+        (Some(name), None) if pass.world.is_gone(name) => return Ok(()),
+        _ => {}
+    }
+    let doubt = find_state::of_lost_run(pass, release.host())?;
+    if let (Carried::Lost(lost), Some(_)) = (&mut pass.ledger.state, doubt) {
+        lost.is_searched = true;
+    }
     pass.ledger.claim = 0;
     Ok(())
+}
+
+/// Removing the job's own cluster would end it, and Flink would then delete its checkpoints.
+fn has_state_only_while_it_runs(pass: &Pass<'_>) -> bool {
+    let (ledger, key) = (
+        &pass.ledger,
+        "execution.checkpointing.externalized-checkpoint-retention",
+    );
+    let retention = (ledger.release.as_ref()).and_then(|release| release.spec.settings.get(key));
+    ledger
+        .run
+        .as_ref()
+        .is_some_and(|run| run.checkpoint.is_some())
+        && retention.is_some_and(|it| !it.eq_ignore_ascii_case("RETAIN_ON_CANCELLATION"))
 }
 
 fn is_saved(pass: &Pass<'_>) -> bool {
@@ -206,6 +226,10 @@ fn final_record(pass: &Pass<'_>, deletion: ResolvedDeletion) -> Option<Savepoint
     let mut restores = ledger.restores.clone();
     let blocks = ledger.specs().filter_map(|spec| spec.restore.as_ref());
     restore::add_restores(&mut restores, blocks.map(restore::fingerprint_of));
+    restore::add_restores(
+        &mut restores,
+        (!ledger.has_all_restores).then(|| restore::UNKNOWN.into()),
+    );
     Some(SavepointRecord {
         restores: Some(restores),
         reason: Some(SavepointReason::Final.to_string()),

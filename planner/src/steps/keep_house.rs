@@ -29,6 +29,7 @@ pub(crate) fn keep_house(pass: &mut Pass<'_>, spec: &Spec, goal: &Goal, savepoin
     begin_periodic(pass, spec, steady.as_ref());
     write_records(pass);
     if let Some(release) = &steady {
+        ownership::catch_up(pass, release);
         retire(pass, spec, release, savepoints);
         sweep(pass, release);
     }
@@ -119,7 +120,8 @@ fn follow_periodic(pass: &mut Pass<'_>) {
         trigger.since,
         pass.reached(trigger.since + SAVEPOINT_PATIENCE),
     );
-    let reachable = matches!(pass.world.flink(&endpoint), Reach::Up(_));
+    let is_gone = (endpoint.managed.as_ref()).is_some_and(|name| pass.world.is_gone(name));
+    let reachable = !is_gone && matches!(pass.world.flink(&endpoint), Reach::Up(_));
     let reply = reachable
         .then(|| {
             pass.insist(Savepoint {
@@ -133,7 +135,7 @@ fn follow_periodic(pass: &mut Pass<'_>) {
     let result = match reply {
         Some(Ok(SavepointOutcome::Taken(path))) => Ok(path),
         Some(Ok(SavepointOutcome::Failed { cause, .. })) => Err(cause),
-        _ if overdue => Err("Flink did not report its outcome".to_owned()),
+        _ if overdue || is_gone => Err("Flink did not report its outcome".to_owned()),
         _ => return,
     };
     let Some(periodic) = &mut pass.ledger.periodic else {

@@ -6,6 +6,7 @@ mod choose;
 mod delete;
 mod find_state;
 mod keep_house;
+mod namesake;
 mod ownership;
 mod place;
 mod predecessor;

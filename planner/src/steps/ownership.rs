@@ -1,17 +1,17 @@
 //! Keeps two Kubernetes clusters from running one job.
 //!
 //! Between two runs, Flink shows nothing that would hold a second cluster back. So the cluster that
-//! runs a job is recorded beside its state and on its JobManager, before each stop and each start.
+//! runs a job is recorded beside its state and on its JobManager, before each start.
 
 use weir_spec::LifeCycleStatus as Life;
 
 use super::{find_state, predecessor, restore};
 use crate::{
-    Reach, Release, Spec,
+    Reach, Release, Run,
     pass::{Outcome, Pass},
     request::{Claim, Disown},
     situation::Situation,
-    storage::{Directory, Owner},
+    storage::{Directory, Owner, SnapshotKind, is_same_snapshot},
     time::minutes,
 };
 
@@ -44,10 +44,6 @@ fn shared_incarnation(pass: &Pass<'_>, release: &Release) -> Option<String> {
     }
 }
 
-fn restore_of(spec: &Spec) -> String {
-    (spec.restore.as_ref()).map_or_else(|| "none".into(), restore::fingerprint_of)
-}
-
 /// None if the job has no place that another Kubernetes cluster could see.
 fn request(pass: &Pass<'_>, release: &Release) -> Option<Claim> {
     let (folder, incarnation) = (folder(pass, release), shared_incarnation(pass, release));
@@ -55,7 +51,7 @@ fn request(pass: &Pass<'_>, release: &Release) -> Option<Claim> {
         host: release.host(),
         folder,
         incarnation,
-        restore: restore_of(&release.spec),
+        restore: restore::fingerprint_in(&release.spec),
         replaces: None,
     })
 }
@@ -93,22 +89,34 @@ pub(super) fn claim(
         );
         Err(Situation::stalled(life, "OwnedElsewhere", message))
     };
+    let to_move = format!(
+        "To move it here, suspend or delete it there, and annotate this one with {TAKE_OVER_ANNOTATION}={}",
+        owner.cluster
+    );
     // A block that both have comes from one Git repository, and is no wish to move the job.
-    let is_moved = (restores && owner.restore != request.restore)
-        || pass.job.takes_over_from == Some(&owner.cluster);
-    if !is_moved {
-        return stall(format!(
-            "To move it here, suspend or delete it there, and annotate this one with {TAKE_OVER_ANNOTATION}={}",
-            owner.cluster
-        ));
+    let block =
+        (release.spec.restore.as_ref()).filter(|_| restores && owner.restore != request.restore);
+    let wanted = block.and_then(|block| restore::path_of(pass, &block.source).ok()?);
+    let is_annotated = pass.job.takes_over_from == Some(&owner.cluster);
+    if wanted.is_none() && !is_annotated {
+        return stall(to_move);
     }
+    // Only the state at which the job was left there is proof that someone has seen it stop.
     let listing = predecessor::list(pass, release, None)?;
-    if let Some(path) = predecessor::recent_checkpoint(release, &listing)
-        && !is_in_hand(pass, release, path)
-    {
-        return stall("It has taken a checkpoint lately, so it may still run. Suspend it there; it is moved once three checkpoint intervals pass without one".into());
+    let is_wanted = |path: &str| (wanted.as_deref()).is_some_and(|own| is_same_snapshot(own, path));
+    let mut newest = [listing.newest_commit(), listing.newest(|_| true)]
+        .into_iter()
+        .flatten();
+    if !is_annotated && !newest.any(|it| is_wanted(&it.path)) {
+        return stall(to_move);
     }
-    let replaces = Some(owner.cluster.clone());
+    if let Some(last) = predecessor::recent_commit(release, &listing)
+        && !(last.kind == SnapshotKind::Stop && is_wanted(&last.path))
+        && !is_in_hand(pass, release, &last.path, is_wanted(&last.path))
+    {
+        return stall("It has written state lately, so it may still run. Suspend it there; it is moved once three checkpoint intervals pass without any".into());
+    }
+    let replaces = Some(owner.clone());
     match ask(
         pass,
         Claim {
@@ -125,14 +133,45 @@ pub(super) fn claim(
     }
 }
 
-/// Whether the job that took this checkpoint is the ledger's own run, or is listed as ended.
-fn is_in_hand(pass: &Pass<'_>, release: &Release, checkpoint: &str) -> bool {
-    let mut ids = Vec::from_iter(pass.ledger.run.as_ref().map(|run| run.id));
+/// Whether the job that wrote this is the ledger's own run or, if it `is_wanted`, is listed as ended.
+fn is_in_hand(pass: &Pass<'_>, release: &Release, path: &str, is_wanted: bool) -> bool {
+    let mut ids = Vec::from_iter(pass.shown.job_id.clone());
     if let Reach::Up(flink) = pass.world.flink(&release.endpoint) {
-        let ended = flink.jobs.iter().filter(|job| job.state.has_ended());
-        ids.extend(ended.map(|job| job.id));
+        let ended = flink
+            .jobs
+            .iter()
+            .filter(|job| is_wanted && job.state.has_ended());
+        ids.extend(ended.map(|job| job.id.to_string()));
     }
-    ids.iter().any(|id| checkpoint.contains(&id.to_string()))
+    ids.iter().any(|id| path.contains(id))
+}
+
+/// A run that came with a copied status may be another Kubernetes cluster's, and not this one's to end.
+pub(super) fn check_may_end(
+    pass: &mut Pass<'_>,
+    release: &Release,
+    run: &Run,
+) -> Result<(), Situation> {
+    if pass.job.identity.started(run.id) {
+        return Ok(());
+    }
+    claim(pass, release, false, Life::Upgrading).inspect_err(|_| pass.leaves_run = true)
+}
+
+/// Records the owner of a run that the first release has started. An application would need a pod for
+/// it, and is recorded at its next upgrade.
+pub(super) fn catch_up(pass: &mut Pass<'_>, release: &Release) {
+    let is_due = |run: &Run| !run.is_claimed && pass.job.identity.started(run.id);
+    if release.spec.is_application || !pass.ledger.run.as_ref().is_some_and(is_due) {
+        return;
+    }
+    let is_done = request(pass, release).is_none_or(|request| {
+        let reply = pass.ask_again(request, |reply| reply.is_err().then_some(minutes(10)));
+        matches!(reply, Some(Ok(_)))
+    });
+    if let Some(run) = &mut pass.ledger.run {
+        run.is_claimed = is_done;
+    }
 }
 
 /// Whether the job may remove state. One whose status was copied from another object has to ask.

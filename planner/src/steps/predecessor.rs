@@ -1,54 +1,22 @@
 //! What earlier jobs of the same name have left. No job starts empty over it, or from anything older.
 
+use std::time::Duration;
+
 use weir_spec::{LifeCycleStatus as Life, ResolvedRestore, flink::parse_duration};
 
 use super::{find_state, restore, settle};
 use crate::{
-    Endpoint, JobId, RecordView, Release, Spec,
-    ledger::{Carried, Origin},
-    pass::{AGAIN, Pass},
+    JobId, RecordView, Release,
+    ledger::Origin,
+    pass::Pass,
     request::{FindPredecessor, Search},
     situation::Situation,
-    storage::{Directory, Listing, Runs, SnapshotKind, is_same_snapshot},
+    storage::{Directory, Listing, Runs, StoredSnapshot, is_same_snapshot},
     time::{minutes, seconds},
 };
 
-/// Stalls while a job of this name that this object did not start is live on the session cluster.
-pub(super) fn check_none_is_live(
-    pass: &mut Pass<'_>,
-    spec: &Spec,
-    endpoint: &Endpoint,
-) -> Result<(), Situation> {
-    let flink = (pass.flink(endpoint)).map_err(|cause| Situation::unreachable(&cause))?;
-    let (job, run) = (pass.job.identity, pass.ledger.run.as_ref());
-    let name = spec.settings.get("pipeline.name").unwrap_or(&job.name);
-    let is_other = |id: JobId| !job.started(id) && run.is_none_or(|run| run.id != id);
-    let mut live = flink.jobs.iter().filter(|it| !it.state.has_ended());
-    let (id, message) = if let Some(id) = live.find_map(|it| is_other(it.id).then_some(it.id)) {
-        let message = format!(
-            "The Flink job {id} still runs. It belongs to an earlier FlinkJob of this name, or to one in \
-            another Kubernetes cluster. Suspend that FlinkJob or, if it is gone, stop the job in Flink"
-        );
-        (id, message)
-    } else if let Some(id) = pass.world.namesake(endpoint, name) {
-        pass.reached(pass.now + AGAIN);
-        let message = format!(
-            "The Flink job {id} is also called {name}, and Weir did not start it. Stop it with a savepoint \
-            and name that in restore.path or, if it is another job, give this one another pipeline.name"
-        );
-        (id, message)
-    } else {
-        return Ok(());
-    };
-    if pass.ledger.state == Carried::Unseen {
-        pass.ledger.earlier_job = Some(id);
-    }
-    Err(Situation::stalled(
-        Life::Pending,
-        "PredecessorRunning",
-        message,
-    ))
-}
+/// No job is taken over sooner than this after it has written state.
+const LEAST_QUIET: Duration = seconds(10);
 
 /// Lists the snapshots of every run that the job's name has had, and looks `path` up.
 pub(super) fn list(
@@ -87,24 +55,31 @@ fn newer_than<'a>(listing: &'a Listing, path: Option<&str>) -> Option<&'a str> {
     (!is_same && Some(newest.modified) > completed_at).then_some(&newest.path)
 }
 
-/// A status that was put back from a backup may be older than the job's state.
-pub(super) fn check_copied_status(
+/// The job may have run on elsewhere: in another Kubernetes cluster while it was down here, or before a
+/// backup put an older status back.
+pub(super) fn check_not_outrun(
     pass: &mut Pass<'_>,
     release: &Release,
     origin: Option<&str>,
 ) -> Result<(), Situation> {
     let last_run = pass.shown.job_id.clone().map(JobId::try_from);
-    if !matches!(last_run, Some(Ok(id)) if !pass.job.identity.started(id)) {
+    let is_copied = matches!(last_run, Some(Ok(id)) if !pass.job.identity.started(id));
+    let settled_at = pass.ledger.settled_at.unwrap_or_default();
+    if !is_copied && pass.now < settled_at + LEAST_QUIET {
         return Ok(());
     }
     let listing = list(pass, release, origin)?;
-    newer_than(&listing, origin).map_or(Ok(()), |path| {
-        let why = format!(
-            "{} has run on since this status was copied",
-            mention(pass, release, &listing, path)
-        );
-        Err(stall(&why, pass.ledger.restore_nonce))
-    })
+    let is_later = is_copied
+        || listing
+            .newest_commit()
+            .is_some_and(|it| it.modified > settled_at);
+    newer_than(&listing, origin)
+        .filter(|_| is_later)
+        .map_or(Ok(()), |path| {
+            let at = mention(pass, release, &listing, path);
+            let why = format!("{at} has run since this one last did");
+            Err(stall(&why, pass.ledger.restore_nonce))
+        })
 }
 
 /// A job created under the name of an earlier one carries on from it, or says why it cannot.
@@ -145,7 +120,8 @@ pub(super) fn first_origin(pass: &mut Pass<'_>, release: &Release) -> Result<Ori
         .or(newest_of_all)
         .or(recorded.as_deref());
 
-    let inherited = record.and_then(|record| record.restores.clone());
+    let unknown = || vec![restore::UNKNOWN.to_owned()];
+    let inherited = record.map(|record| record.restores.clone().unwrap_or_else(unknown));
     restore::add_restores(&mut pass.ledger.restores, inherited.unwrap_or_default());
     let predecessor = live.map(|view| view.name.clone());
     let first_nonce = pass.ledger.first_restore.as_ref().and_then(|it| it.nonce);
@@ -193,7 +169,11 @@ pub(super) fn first_origin(pass: &mut Pass<'_>, release: &Release) -> Result<Ori
         restore_nonce: used,
         ..Origin::default()
     };
-    let why = match (pass.ledger.earlier_job, last, current) {
+    let why = match (
+        pass.ledger.earlier_job.as_ref().map(|it| it.id),
+        last,
+        current,
+    ) {
         _ if !spec.stateful => return Ok(origin),
         (Some(id), ..) => format!("{at} ran as the Flink job {id}"),
         (None, None, _) if newest.is_none() => return Ok(origin),
@@ -228,9 +208,13 @@ fn has_had(view: &RecordView, block: &ResolvedRestore) -> Option<bool> {
     match &record.restores {
         _ if block.nonce > used => Some(false),
         Some(all) if all.contains(&restore::fingerprint_of(block)) => Some(true),
-        Some(all) => (all.len() < restore::MAX_RESTORES).then_some(false),
+        Some(all)
+            if all.len() < restore::MAX_RESTORES && all.iter().all(|it| it != restore::UNKNOWN) =>
+        {
+            Some(false)
+        }
         // The first release recorded only the nonce, and 0 for a job that had no block.
-        None => (block.nonce == used && used > 0).then_some(true),
+        _ => (block.nonce == used && used > 0).then_some(true),
     }
 }
 
@@ -243,7 +227,7 @@ fn mention(pass: &Pass<'_>, release: &Release, listing: &Listing, path: &str) ->
         Some((directory, _))
             if said.contains(directory)
                 && !said.contains(&exact)
-                && recent_checkpoint(release, listing).is_some() =>
+                && recent_commit(release, listing).is_some() =>
         {
             format!(" has gone on checkpointing to {directory}, so it may still run, and")
         }
@@ -251,14 +235,15 @@ fn mention(pass: &Pass<'_>, release: &Release, listing: &Listing, path: &str) ->
     }
 }
 
-/// A checkpoint so recent that its job may be about to take the next.
-pub(super) fn recent_checkpoint<'a>(release: &Release, listing: &'a Listing) -> Option<&'a str> {
+/// A checkpoint or a stop so recent that its job may be about to take the next, or to start again.
+pub(super) fn recent_commit<'a>(
+    release: &Release,
+    listing: &'a Listing,
+) -> Option<&'a StoredSnapshot> {
     let interval = release.spec.option("execution.checkpointing.interval");
     let interval = interval.and_then(|text| parse_duration(&text).ok());
-    let quiet = (interval.unwrap_or(minutes(1)).saturating_mul(3)).max(seconds(10));
-    let newest = listing.newest_commit()?;
-    let is_recent = newest.kind == SnapshotKind::Checkpoint && listing.at < newest.modified + quiet;
-    is_recent.then_some(&newest.path)
+    let quiet = (interval.unwrap_or(minutes(1)).saturating_mul(3)).max(LEAST_QUIET);
+    (listing.newest_commit()).filter(|newest| listing.at < newest.modified + quiet)
 }
 
 fn stall(why: &str, used_nonce: Option<i64>) -> Situation {

@@ -15,6 +15,9 @@ use crate::{
 /// How many `restore` blocks a job remembers.
 pub(super) const MAX_RESTORES: usize = 32;
 
+/// Among the fingerprints, it stands for the blocks that the first release did not record.
+pub(super) const UNKNOWN: &str = "unknown";
+
 /// The same for two blocks exactly if they ask for the same. It is stored, so it must never change.
 pub(super) fn fingerprint_of(restore: &ResolvedRestore) -> String {
     let (kind, source) = match &restore.source {
@@ -27,6 +30,10 @@ pub(super) fn fingerprint_of(restore: &ResolvedRestore) -> String {
         source,
         &restore.nonce.to_string(),
     ]))
+}
+
+pub(super) fn fingerprint_in(spec: &Spec) -> String {
+    (spec.restore.as_ref()).map_or_else(|| "none".into(), fingerprint_of)
 }
 
 /// Notes that the job has had this spec's block, if there is one.
@@ -147,7 +154,7 @@ pub(super) fn origin(
         }
     };
     if is_stateful {
-        predecessor::check_copied_status(pass, release, path.as_deref())?;
+        predecessor::check_not_outrun(pass, release, path.as_deref())?;
     }
     Ok(Origin {
         path,

@@ -47,6 +47,7 @@ pub(super) fn checkpoint_dir(release: &Release, run: &Run) -> Option<String> {
 pub(super) fn progressed(pass: &mut Pass<'_>, run: &Run) {
     adopt_origin(pass, run);
     prove_release(pass);
+    pass.ledger.earlier_job = None;
 }
 
 fn adopt_origin(pass: &mut Pass<'_>, run: &Run) {
@@ -67,7 +68,6 @@ fn adopt_origin(pass: &mut Pass<'_>, run: &Run) {
 
 fn prove_release(pass: &mut Pass<'_>) {
     pass.ledger.first_restore = None;
-    pass.ledger.earlier_job = None;
     let predecessor = pass.ledger.predecessor.take();
     pass.ledger.superseded = pass.ledger.superseded.take().or(predecessor);
     pass.ledger.fallback = None;
@@ -414,6 +414,7 @@ pub(super) fn lose_state(
         job: run.id,
         started_at: Some(run.started_at),
         was_stopping: was_stopping(pass, run),
+        is_searched: false,
         checkpoints: checkpoint_dir(release, run),
         savepoint_dirs,
         floor: run.checkpoint.as_ref().map(|checkpoint| checkpoint.id),

@@ -2,9 +2,7 @@
 
 use weir_spec::LifeCycleStatus as Life;
 
-use super::{
-    Goal, ownership, place, predecessor, prepare, quota, restore, settle, submit, supervise,
-};
+use super::{Goal, namesake, ownership, place, prepare, quota, restore, settle, submit, supervise};
 use crate::{
     Readiness, Release, Spec,
     ledger::{Carried, End},
@@ -190,7 +188,7 @@ fn find_way_clear(
     if let Some(situation) = supervise::end_strays(pass, &release.endpoint, &flink, life) {
         return Err(situation);
     }
-    predecessor::check_none_is_live(pass, &release.spec, &release.endpoint)?;
+    namesake::check_none_is_live(pass, &release.spec, &release.endpoint)?;
     Ok(flink.facts.incarnation.clone())
 }
 

@@ -2,7 +2,7 @@
 
 use weir_spec::{DeletionMode, LifeCycleStatus as Life, SavepointFormat, UpgradeMode};
 
-use super::{Goal, place, prepare, supervise, watch};
+use super::{Goal, ownership, place, prepare, supervise, watch};
 use crate::{
     ClusterView, Failure, FlinkFacts, FlinkState, JobView, Release, Run, Spec, Trigger,
     ledger::Phase,
@@ -243,6 +243,9 @@ pub(super) fn begin(
 ) -> Option<Situation> {
     let method = method(pass, spec, goal).filter(|_| run.phase == Phase::Running)?;
     // A run that is not proved has nothing to save: its origin, or a checkpoint, is found afterwards.
+    if let Err(situation) = ownership::check_may_end(pass, release, run) {
+        return Some(situation);
+    }
     if method == Method::Cancel || !run.proved || run.batch {
         return Some(cancel(pass, release, run));
     }

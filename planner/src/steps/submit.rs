@@ -59,6 +59,7 @@ pub(super) fn begin(
         missing_since: None,
         missing_from: Vec::new(),
         down_since: None,
+        is_claimed: true,
         idle_until: is_application.then_some(pass.now),
         withdrawn: None,
     };

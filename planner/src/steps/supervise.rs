@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use weir_spec::{DeletionMode, LifeCycleStatus as Life};
 
-use super::{Goal, boot, settle, stop, submit, watch, withdraw};
+use super::{Goal, boot, namesake, settle, stop, submit, watch, withdraw};
 use crate::{
     Endpoint, Failure, FlinkView, JobId, Release, Run, Spec, Time,
     ledger::{Phase, Withdrawal},
@@ -32,9 +32,12 @@ pub(crate) fn supervise(pass: &mut Pass<'_>, spec: &Spec, goal: &Goal) -> Option
         return None;
     }
     let mut run = pass.ledger.run.take()?;
-    let situation = follow(pass, spec, goal, &release, &mut run)?;
-    pass.ledger.run = Some(run);
-    Some(situation)
+    let situation = follow(pass, spec, goal, &release, &mut run);
+    match situation {
+        Some(_) => pass.ledger.run = Some(run),
+        None => pass.ledger.settled_at = Some(pass.now),
+    }
+    situation
 }
 
 fn follow(
@@ -135,6 +138,7 @@ fn reachable(
     if view.state.has_ended() && !stop_in_flight {
         return settle::ended(pass, spec, release, run, view, flink);
     }
+    namesake::check_listed_name(pass, release, run);
     if let Some(situation) = stop::proceed(pass, spec, goal, release, run, view) {
         return Some(situation);
     }

@@ -54,6 +54,9 @@ impl World {
     pub fn apply(&mut self, spec: FlinkJobSpec) {
         note!(self, "user: apply {}", serde_json::json!(spec));
         let uid = self.unique().to_string();
+        if self.api.job.is_none() {
+            self.oracle.first_block = spec.restore.clone();
+        }
         let object = match self.api.job.as_deref() {
             Some(stored) if stored.spec == spec => return,
             Some(stored) => Object {
@@ -103,7 +106,7 @@ impl World {
     pub fn delete_namespace(&mut self) {
         note!(self, "user: delete the namespace");
         self.refuses_records = true;
-        self.edit_records(BTreeMap::clear);
+        self.lose_records();
         self.delete();
         let is_gone = self.run_until(30 * MINUTE, |world| world.api.job.is_none());
         assert!(is_gone, "the namespace's deletion never ends");
@@ -115,8 +118,8 @@ impl World {
         note!(self, "Kubernetes is rebuilt");
         self.cluster_id = self.unique().to_string();
         self.lose_managed_clusters();
-        self.forget_unrecorded_state();
-        self.edit_records(BTreeMap::clear);
+        self.strand_jobs();
+        self.lose_records();
         self.store(None);
         self.controllers
             .iter_mut()

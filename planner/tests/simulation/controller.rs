@@ -99,8 +99,13 @@ impl Observation for Caches<'_> {
         view.cloned().unwrap_or(Reach::Unknown)
     }
 
-    fn namesake(&self, _: &Endpoint, _: &str) -> Option<JobId> {
-        self.2.namesake
+    fn namesake(&self, _: &Endpoint, name: &str) -> Option<JobId> {
+        (self.2.namesake).and_then(|(id, own)| (own == name).then_some(id))
+    }
+
+    fn namesake_of(&self, endpoint: &Endpoint, _: JobId) -> Option<(JobId, String)> {
+        let name = self.2.name_in_code?;
+        Some((self.namesake(endpoint, name)?, name.into()))
     }
 
     fn savepoints(&self) -> Vec<RecordView> {

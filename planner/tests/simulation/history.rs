@@ -127,10 +127,20 @@ fn edited(world: &mut World, specs: &[FlinkJobSpec]) -> FlinkJobSpec {
     with(&specs[specs.len() - 1], fields)
 }
 
+/// Only then can a controller tell that state is missing.
+fn is_known_to_have_state(world: &World, index: usize) -> bool {
+    let (job, object) = (&world.jobs[index], world.api.job.as_ref());
+    let steady = object.and_then(|object| object.status.ledger.steady_run());
+    !world.flinks[job.flink].has_ha
+        && job.spec.stateful
+        && job.checkpoint.is_some()
+        && steady.is_some_and(|(_, id)| id == job.id)
+}
+
 fn disturb(world: &mut World) {
     let job = world.managed_job();
     let flink = job.map_or(0, |index| world.jobs[index].flink);
-    match (world.random.u8(..16), job) {
+    match (world.random.u8(..17), job) {
         (0 | 1, _) => world.restart_job_manager(flink),
         (2, _) => {
             let outage = world.random.i64(1..6 * MINUTE);
@@ -153,6 +163,15 @@ fn disturb(world: &mut World) {
         }
         (12, _) => world.delete_namespace(),
         (13, _) => world.rebuild_kubernetes(),
+        (14, Some(index)) if is_known_to_have_state(world, index) => {
+            note!(
+                world,
+                "storage: the job's checkpoint is lost with its JobManager"
+            );
+            world.restart_job_manager(flink);
+            let lost = world.jobs[index].checkpoint.clone();
+            world.storage.remove(&lost.unwrap().path.unwrap());
+        }
         _ => world.crash(0),
     }
 }
@@ -208,7 +227,10 @@ fn calm_down(world: &mut World, last: &FlinkJobSpec) {
     converge(world);
 
     let object = world.api.job.clone().unwrap();
-    let live: Vec<_> = world.live_jobs().map(|index| &world.jobs[index]).collect();
+    let live: Vec<_> = world
+        .own_live_jobs()
+        .map(|index| &world.jobs[index])
+        .collect();
     match (object.reason(), live.as_slice()) {
         ("Suspended" | "Finished", []) => {}
         ("Healthy", [job]) => {
@@ -293,6 +315,7 @@ fn converge(world: &mut World) {
                 let error = job.status.shown.error.as_deref().unwrap();
                 let named = owners.find(|cluster| error.contains(&format!("cluster {cluster} ")));
                 world.take_over_from(&named.unwrap());
+                (0..world.jobs.len()).for_each(|index| world.cancel_stranded(index));
                 world.run_for(5 * MINUTE);
             }
             _ => world.run_for(10 * MINUTE),

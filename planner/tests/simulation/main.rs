@@ -94,7 +94,7 @@ fn the_promises_hold_and_the_job_converges_and_falls_silent_in_every_history() {
     let reasons: BTreeMap<String, u64> = reasons.into_inner().unwrap();
     println!("{histories} histories; in how many each event came up: {reasons:#?}");
     // Histories that never got into trouble would prove nothing.
-    let hard = "DeletionTimedOut EarlierStateFound JobLost MoveBlocked OwnedElsewhere ResumedFromPredecessor RolledBack SavepointFailed StateNotFound SubmitUnconfirmed CrashLoop";
+    let hard = "DeletionTimedOut EarlierStateFound JobLost MoveBlocked OlderState OwnedElsewhere ResumedFromPredecessor RolledBack SavepointFailed StateNotFound SubmitUnconfirmed CrashLoop";
     for reason in hard.split(' ') {
         assert!(reasons.contains_key(reason), "no history came to {reason}");
     }

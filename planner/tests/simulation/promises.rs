@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use weir_planner::{JobId, Request};
+use weir_spec::{ResolvedRestore, Restore};
 
 use crate::api::Object;
 use crate::world::{World, note};
@@ -14,10 +15,16 @@ pub struct Oracle {
     allowed: BTreeSet<Option<String>>,
     /// The highest `restore.nonce` from which a run has gone on to commit.
     used_nonce: Option<i64>,
+    /// The `restore` blocks in the specs of runs that have committed.
+    used_blocks: Vec<ResolvedRestore>,
+    /// The block that the present object was created with.
+    pub first_block: Option<Restore>,
     /// What the spec allowed each submitted run: any origin at all, and under which nonce.
     submitted: BTreeMap<JobId, (bool, Option<i64>)>,
     /// The runs that their user has walked away from.
     abandoned: BTreeSet<JobId>,
+    /// The runs of a Kubernetes cluster that is gone. No later job answers for their end.
+    stranded: BTreeSet<JobId>,
     /// Counts writes, and calls that are not mere reads.
     pub activity: u64,
 }
@@ -28,6 +35,9 @@ impl Default for Oracle {
             newest: None,
             allowed: [None].into(),
             used_nonce: None,
+            used_blocks: Vec::new(),
+            first_block: None,
+            stranded: BTreeSet::new(),
             submitted: BTreeMap::new(),
             abandoned: BTreeSet::new(),
             activity: 0,
@@ -50,6 +60,11 @@ impl World {
         })
     }
 
+    /// Those that the present Kubernetes cluster has started.
+    pub fn own_live_jobs(&self) -> impl Iterator<Item = usize> {
+        (self.live_jobs()).filter(|index| !self.oracle.stranded.contains(&self.jobs[*index].id))
+    }
+
     pub fn check_one_job_at_most(&self) {
         assert!(self.live_jobs().count() <= 1, "two jobs are live");
     }
@@ -59,6 +74,9 @@ impl World {
         if !oracle.abandoned.contains(&job) {
             oracle.allowed = [Some(path.clone())].into();
             oracle.newest = Some((path, job));
+            let block = self.jobs[index].spec.restore.iter();
+            let unknown = block.filter(|block| !oracle.used_blocks.contains(block));
+            oracle.used_blocks.extend(Vec::from_iter(unknown.cloned()));
             oracle.used_nonce = oracle.used_nonce.max(oracle.submitted[&job].1).or(Some(0));
         }
     }
@@ -171,9 +189,14 @@ impl World {
                 .restore
                 .as_ref()
                 .filter(|restore| restore.path == *origin);
+            // Before its own first commit, a job takes any block that cannot be an old one from Git.
+            let oracle = &self.oracle;
+            let is_first = !(oracle.newest.iter()).any(|(_, job)| object.identity.started(*job));
+            let is_new = spec.written().restore != oracle.first_block
+                || !(spec.restore.iter()).any(|block| oracle.used_blocks.contains(block));
             let nonce = restore
                 .map(|restore| restore.nonce.unwrap_or(0))
-                .filter(|nonce| Some(*nonce) > self.oracle.used_nonce);
+                .filter(|nonce| Some(*nonce) > oracle.used_nonce || (is_first && is_new));
             let may_be_older =
                 ledger.accepted.as_ref().unwrap().allow_older_state && origin.is_some();
             self.oracle
@@ -219,7 +242,7 @@ impl World {
             self.oracle.abandoned.extend(self.oracle.submitted.keys());
         }
         assert_eq!(
-            self.live_jobs().count(),
+            self.own_live_jobs().count(),
             0,
             "the object goes while its job is live"
         );
@@ -229,8 +252,31 @@ impl World {
         }
     }
 
-    /// Nothing is left that could tell which `restore` blocks were used.
-    pub fn forget_unrecorded_state(&mut self) {
+    /// The user has moved the job to this Flink, and so vouches for every stranded run that it does not list.
+    pub fn taken_over(&mut self, flink: Option<usize>) {
+        let is_listed = |id: &&JobId| flink.is_some_and(|flink| self.listed(flink, **id).is_some());
+        let unseen = self.oracle.stranded.iter().filter(|id| !is_listed(id));
+        let unseen = Vec::from_iter(unseen.copied());
+        self.oracle.abandoned.extend(unseen);
+    }
+
+    pub fn cancel_stranded(&mut self, index: usize) {
+        if self.oracle.stranded.contains(&self.jobs[index].id) {
+            self.cancel(index);
+        }
+    }
+
+    /// State that is gone from storage is known only by its records.
+    pub fn lose_records(&mut self) {
+        self.edit_records(BTreeMap::clear);
+        if (self.oracle.newest.as_ref()).is_some_and(|(path, _)| !self.storage.contains_key(path)) {
+            self.oracle.allow(None);
+            self.oracle.used_nonce = None;
+        }
+    }
+
+    pub fn strand_jobs(&mut self) {
+        self.oracle.stranded.extend(self.oracle.submitted.keys());
         if self.oracle.allowed.contains(&None) {
             self.oracle.used_nonce = None;
         }

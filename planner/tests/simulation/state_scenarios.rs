@@ -182,7 +182,7 @@ fn a_successor_applies_a_restore_block_unless_its_predecessor_had_it() {
 #[test]
 fn a_job_does_not_start_beside_a_flink_job_of_its_name() {
     let mut world = World::new(0, true);
-    world.namesake = Some(stranger());
+    world.namesake = Some((stranger(), "orders"));
     world.apply(first_spec());
     stalls_for_good(&mut world, "PredecessorRunning");
     assert!(error(&world).contains(&stranger().to_string()));
@@ -218,4 +218,70 @@ fn a_savepoint_that_only_shares_a_lost_runs_prefix_is_not_taken_for_its_state() 
     world.write_state(&path, stranger(), 900, SnapshotKind::Stop);
     until_runs(&mut world, 2);
     assert_eq!(world.jobs[1].origin, checkpoint_of(&world, 0));
+}
+
+#[test]
+fn a_job_that_is_renamed_for_a_namesake_starts() {
+    let mut world = World::new(0, true);
+    world.namesake = Some((stranger(), "orders"));
+    world.apply(first_spec());
+    until_reason(&mut world, "PredecessorRunning");
+    world.apply(with(
+        &first_spec(),
+        json!({"flinkConfiguration": {"pipeline.name": "other"}}),
+    ));
+    until_reason(&mut world, "Healthy");
+}
+
+#[test]
+fn a_job_whose_code_gives_it_a_namesakes_name_is_cancelled_before_it_commits() {
+    let mut world = World::new(0, true);
+    (world.namesake, world.name_in_code) = (Some((stranger(), "Orders")), Some("Orders"));
+    world.apply(first_spec());
+    until_runs(&mut world, 1);
+    stalls_for_good(&mut world, "PredecessorRunning");
+    assert!(world.storage.is_empty() && world.live_jobs().count() == 0);
+    world.apply(with(&first_spec(), json!({"restore": {"empty": true}})));
+    until_reason(&mut world, "Healthy");
+}
+
+#[test]
+fn a_job_that_has_run_elsewhere_during_its_suspension_is_not_rewound() {
+    let mut world = running(false);
+    world.apply(with(&first_spec(), json!({"state": "Suspended"})));
+    world.run_for(10 * MINUTE);
+    let later = "s3://state/shop/orders/savepoints/savepoint-000000-1";
+    world.write_state(later, stranger(), 900, SnapshotKind::Stop);
+    world.apply(first_spec());
+    stalls_for_good(&mut world, "EarlierStateFound");
+    assert!(error(&world).contains(later));
+}
+
+#[test]
+fn a_restore_block_takes_a_job_over_only_if_it_names_the_state_at_which_it_was_left() {
+    let mut world = running(false);
+    world.apply(with(&first_spec(), json!({"state": "Suspended"})));
+    until_reason(&mut world, "Suspended");
+    world.write_state(ELSEWHERE, stranger(), 40, SnapshotKind::Stop);
+    world.rebuild_kubernetes();
+    for stale in [json!({"empty": true}), json!({"path": ELSEWHERE})] {
+        world.apply(with(&first_spec(), json!({"restore": stale})));
+        world.run_for(20 * MINUTE);
+        assert_eq!(world.jobs.len(), 1);
+    }
+    let left = world.jobs[0].statistics.savepoint.clone().unwrap().path;
+    world.apply(with(&first_spec(), json!({"restore": {"path": left}})));
+    until_runs(&mut world, 2);
+}
+
+#[test]
+fn an_application_that_never_ran_leaves_nothing_that_holds_up_its_successor() {
+    let mut world = World::new(0, true);
+    let application = with(&first_spec(), own_cluster("flink:2.3", "Application"));
+    let failing = json!({"args": ["main-throws"], "recovery": {"maxAttempts": 0}});
+    world.apply(with(&application, failing));
+    until_reason(&mut world, "RecoveryExhausted");
+    delete(&mut world);
+    world.apply(application);
+    until_reason(&mut world, "Healthy");
 }

@@ -98,8 +98,11 @@ impl World {
         let folders = self.owner_folders(&claim.host, &claim.folder, claim.incarnation.is_some());
         let mut owners = folders.iter().filter_map(|folder| self.owners.get(folder));
         let other = owners.find(|owner| owner.cluster != self.cluster_id);
-        if let Some(other) = other.filter(|it| Some(&it.cluster) != claim.replaces.as_ref()) {
+        if let Some(other) = other.filter(|it| Some(*it) != claim.replaces.as_ref()) {
             return Some(other.clone());
+        }
+        if other.is_some() {
+            self.taken_over(self.flink_at(&claim.host.endpoint));
         }
         let owner = Owner {
             cluster: self.cluster_id.clone(),

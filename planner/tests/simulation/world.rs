@@ -28,8 +28,10 @@ pub struct World {
     pub cluster_id: String,
     /// The API server takes no FlinkSavepoint, as under a quota.
     pub refuses_records: bool,
-    /// A Flink job of the same name that someone else has started.
-    pub namesake: Option<JobId>,
+    /// A Flink job that someone else has started, with its name.
+    pub namesake: Option<(JobId, &'static str)>,
+    /// What the job's program calls itself.
+    pub name_in_code: Option<&'static str>,
     pub api: Api,
     pub controllers: Vec<Controller>,
     /// Two external ones, the shared managed one, and then those that jobs have had for themselves.
@@ -69,6 +71,7 @@ impl World {
             cluster_id: "first".into(),
             refuses_records: false,
             namesake: None,
+            name_in_code: None,
             api: Api::default(),
             controllers: vec![Controller::default()],
             flinks: vec![Flink::default(), Flink::default(), Flink::shared()],

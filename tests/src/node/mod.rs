@@ -128,11 +128,13 @@ impl Node {
     }
 
     /// Starts a session cluster behind the Service `flink-jobmanager`, and returns its address.
-    pub fn start_flink(&self, space: &Space) -> String {
+    /// `option` is one more line of its configuration.
+    pub fn start_flink(&self, space: &Space, option: &str) -> String {
         let manifest = fs::read_to_string(tools::repository().join("tests/node/flink.yaml"));
         space.apply(
             &(manifest.expect("read the session cluster's manifest"))
                 .replace("@IMAGE@", &self.flink_image(FlinkVersion::V2_3).name)
+                .replace("@OPTION@", option)
                 .replace("@SHARED@", &daemons::shared_folder().to_string_lossy()),
         );
         self.service_url(space, "flink-jobmanager", 8081)

@@ -145,3 +145,20 @@ fn a_schedule_takes_a_savepoint_on_the_minute() {
     space.start(&job);
     assert!(holds_state(&wait_record(&space, "Periodic")));
 }
+
+#[test]
+fn a_savepoint_outlives_the_checkpoints_with_which_it_shares_a_directory() {
+    let space = BED.space("one-directory");
+    let mut job = space.job("job");
+    for option in ["dir", "savepoint-dir"] {
+        job["spec"]["flinkConfiguration"][format!("execution.checkpointing.{option}")] =
+            format!("file://{}/both", space.folder.display()).into();
+    }
+    let first = space.start(&job);
+    space.edit("job", json!({"restartNonce": 1}));
+    let second = space.wait_restarted(&first);
+    space.wait_until("flinkjob", "job", "to clean up", |job| {
+        job["status"]["ledger"]["litter"].is_null()
+    });
+    assert!(holds_state(status(&second, "restoredFrom")));
+}

@@ -21,25 +21,21 @@ fn make_readable(space: &Space, job: &str) {
 fn its_savepoint_is_not_disposed_of() {
     let space = BED.space("unreadable-savepoint");
     space.start(&space.job("job"));
-    space.edit("job", json!({"state": "Suspended"}));
-    space.wait_state("job", "Suspended");
-    let path = savepoints::wait_record(&space, "Suspend");
-    make_unreadable(&space, "job");
+    space.apply_json(&savepoints::request("origin", true));
+    let path = status(&space.wait_ready("flinksavepoint", "origin"), "path").to_owned();
+    let mut copy = space.job("copy");
+    copy["spec"]["restore"] = json!({"path": path});
+    space.apply_json(&copy);
+    space.wait_ready("flinkjob", "copy");
+    // Only its ledger now tells what it has started from.
+    space.edit("copy", json!({"restore": null}));
+    space.wait_ready("flinkjob", "copy");
+    make_unreadable(&space, "copy");
 
-    let record = space.list("flinksavepoint").remove(0);
-    let name = record["metadata"]["name"].as_str().unwrap();
-    space.patch(
-        "flinksavepoint",
-        name,
-        &json!({"spec": {"disposeOnDelete": true}}),
-    );
-    space.wait_until("flinksavepoint", name, "to be held", |it| {
-        it["metadata"]["finalizers"].is_array()
-    });
-    space.delete("flinksavepoint", name);
-    space.wait_reason("flinksavepoint", name, "StillNeeded");
+    space.delete("flinksavepoint", "origin");
+    space.wait_reason("flinksavepoint", "origin", "StillNeeded");
     assert!(holds_state(&path));
-    make_readable(&space, "job");
+    make_readable(&space, "copy");
 }
 
 #[test]

@@ -37,7 +37,7 @@ fn the_chart_runs_a_job_that_neither_an_upgrade_nor_the_leaders_death_restarts()
     );
 
     // The short name must mean the job's namespace, not the controller's.
-    let flink = node.start_flink(&space);
+    let flink = node.start_flink(&space, "");
     space.apply_json(&space.cluster("flink", "http://flink-jobmanager:8081"));
     node.wait_for_flink(&flink);
     let job = space.start(&space.job("job"));

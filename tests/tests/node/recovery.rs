@@ -6,97 +6,75 @@ use weir_tests::{FlinkVersion, Space, eventually, http, status};
 
 use crate::{application, apply_cluster, cluster_spec, delete_jobs, name_of, pods, rest_url};
 
-fn retaining(mut job: Value, count: u32) -> Value {
-    job["spec"]["flinkConfiguration"]["execution.checkpointing.num-retained"] = count.into();
-    job
+const RETAINED: &str = "execution.checkpointing.num-retained";
+const CASES: [(FlinkVersion, u32); 2] = [(FlinkVersion::V2_3, 1), (FlinkVersion::V1_20, 3)];
+
+/// Kills a JobManager that has no HA, so that the controller has to bring its job back.
+fn crash_without_ha(node: &Node, space: &Space, pod: impl FnOnce() -> Value) {
+    let job = space.start(&space.job("job"));
+    (0..3).for_each(|_| _ = space.output("job").assert_grows_exactly_once());
+    node.crash(&pod());
+    space.wait_reason("flinkjob", "job", "JobMissing");
+    let newest = space.newest_checkpoint(&job);
+    assert_eq!(status(&space.wait_restarted(&job), "restoredFrom"), newest);
+    space.output("job").assert_grows_exactly_once();
 }
 
-fn start_two_jobs(space: &Space) -> [Value; 2] {
-    let jobs = [("one", 1), ("three", 3)].map(|(name, count)| retaining(space.job(name), count));
-    jobs.iter().for_each(|job| drop(space.apply_json(job)));
-    jobs.map(|job| space.start(&job))
-}
-
-/// Kills a JobManager that has no HA, so that the controller has to bring its jobs back.
-fn crash_without_ha(node: &Node, space: &Space, pod: &Value, jobs: &[Value]) {
-    (0..3).for_each(|_| _ = space.output("three").assert_grows_exactly_once());
-    node.crash(pod);
-    for job in jobs {
-        space.wait_reason("flinkjob", name_of(job), "JobMissing");
-    }
-    let newest = Vec::from_iter(jobs.iter().map(|job| space.newest_checkpoint(job)));
-    for (job, newest) in jobs.iter().zip(newest) {
-        assert_eq!(status(&space.wait_restarted(job), "restoredFrom"), newest);
-        space.output(name_of(job)).assert_grows_exactly_once();
-    }
-}
-
-/// Kills a JobManager that has HA, so that Flink brings its jobs back under their ids.
-fn crash_with_ha(node: &Node, space: &Space, jobs: &[Value]) {
+/// Kills a JobManager that has HA, so that Flink brings the job back under its id.
+pub fn crash_with_ha(node: &Node, space: &Space, job: &Value) {
     let url = rest_url(node, space, &space.list("flinkcluster")[0]);
-    let latest = |job: &Value, kind: &str| {
+    let wait_for = |kind: &str, least: u64| {
         eventually(kind, || {
             let path = format!("{url}/jobs/{}/checkpoints", status(job, "jobId"));
-            let statistics = http::json(http::client().get(path))?;
-            statistics["latest"][kind]["id"]
-                .as_u64()
-                .ok_or_else(String::new)
+            let id = http::json(http::client().get(path))?["latest"][kind]["id"].as_u64();
+            id.filter(|id| *id >= least).ok_or(format!("{id:?}"))
         })
     };
-    let seen = Vec::from_iter(jobs.iter().map(|job| latest(job, "completed")));
+    let seen = wait_for("completed", 0);
     node.crash(&pods(space, "jobmanager")[0]);
-    for (job, seen) in jobs.iter().zip(seen) {
-        assert!(latest(job, "restored") >= seen);
-        // The first growth may be the commit of what the last checkpoint held.
-        (0..2).for_each(|_| _ = space.output(name_of(job)).assert_grows_exactly_once());
-        let resumed = space.wait_ready("flinkjob", name_of(job));
-        assert_eq!(status(&resumed, "jobId"), status(job, "jobId"));
+    wait_for("completed", wait_for("restored", seen) + 1);
+    space.output(name_of(job)).assert_grows_exactly_once();
+    let resumed = space.wait_ready("flinkjob", name_of(job));
+    assert_eq!(status(&resumed, "jobId"), status(job, "jobId"));
+}
+
+#[test]
+fn a_job_on_an_external_cluster_comes_back_from_its_newest_checkpoint() {
+    let node = Node::shared();
+    for (_, retained) in CASES {
+        let space = node.space("kill-external");
+        let flink = node.start_flink(&space, &format!("{RETAINED}: {retained}"));
+        space.apply_json(&space.cluster("flink", "http://flink-jobmanager:8081"));
+        node.wait_for_flink(&flink);
+        crash_without_ha(&node, &space, || space.get("pod", "jobmanager"));
+        space.ok(&["delete", "flinkjobs", "--all", "--timeout=3m"]);
+        space.ok(&["delete", "pods", "--all", "--wait=false"]);
     }
 }
 
 #[test]
-fn jobs_on_an_external_cluster_come_back_from_their_newest_checkpoints() {
+fn a_job_on_a_managed_cluster_without_ha_comes_back_from_its_newest_checkpoint() {
     let node = Node::shared();
-    let space = node.space("kill-external");
-    let flink = node.start_flink(&space);
-    space.apply_json(&space.cluster("flink", "http://flink-jobmanager:8081"));
-    node.wait_for_flink(&flink);
-    let jobs = start_two_jobs(&space);
-    crash_without_ha(&node, &space, &space.get("pod", "jobmanager"), &jobs);
-    space.ok(&["delete", "flinkjobs", "--all", "--timeout=3m"]);
-    space.ok(&["delete", "pods", "--all", "--wait=false"]);
-}
-
-#[test]
-fn jobs_on_a_managed_cluster_without_ha_come_back_from_their_newest_checkpoints() {
-    let node = Node::shared();
-    let space = node.space("kill-managed");
-    let mut cluster = cluster_spec(&node, &space, FlinkVersion::V1_20);
-    cluster["flinkConfiguration"] = json!({"high-availability.type": "NONE"});
-    apply_cluster(&space, &cluster);
-    let jobs = start_two_jobs(&space);
-    crash_without_ha(&node, &space, &pods(&space, "jobmanager")[0], &jobs);
-    space.delete("flinkcluster", "flink");
-    delete_jobs(&space);
-}
-
-#[test]
-fn jobs_on_a_managed_cluster_with_ha_come_back_from_their_newest_checkpoints() {
-    let node = Node::shared();
-    let space = node.space("kill-managed-ha");
-    apply_cluster(&space, &cluster_spec(&node, &space, FlinkVersion::V2_3));
-    crash_with_ha(&node, &space, &start_two_jobs(&space));
-    space.delete("flinkcluster", "flink");
-    delete_jobs(&space);
+    for (version, retained) in CASES {
+        let space = node.space("kill-managed");
+        let mut cluster = cluster_spec(&node, &space, version);
+        cluster["flinkConfiguration"] =
+            json!({"high-availability.type": "NONE", RETAINED: retained});
+        apply_cluster(&space, &cluster);
+        crash_without_ha(&node, &space, || pods(&space, "jobmanager").remove(0));
+        space.delete("flinkcluster", "flink");
+        delete_jobs(&space);
+    }
 }
 
 #[test]
 fn an_application_comes_back_from_its_newest_checkpoint() {
     let node = Node::shared();
-    for (version, retained) in [(FlinkVersion::V1_20, 1), (FlinkVersion::V2_3, 3)] {
+    for (version, retained) in CASES {
         let space = node.space("kill-application");
-        let job = space.start(&retaining(application(&node, &space, version), retained));
-        crash_with_ha(&node, &space, &[job]);
+        let mut job = application(&node, &space, version);
+        job["spec"]["flinkConfiguration"][RETAINED] = retained.into();
+        crash_with_ha(&node, &space, &space.start(&job));
         delete_jobs(&space);
     }
 }

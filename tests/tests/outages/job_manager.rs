@@ -8,41 +8,36 @@ use weir_tests::{Flink, FlinkOptions, FlinkVersion, eventually, holds_for, statu
 
 use crate::Stage;
 
-fn comes_back_from_its_newest_checkpoint(version: FlinkVersion) {
-    let stage = Stage::new("forgotten", version);
+fn comes_back_from_its_newest_checkpoint(version: FlinkVersion, retained: &str) {
+    let options = FlinkOptions::from(version).set("execution.checkpointing.num-retained", retained);
+    let stage = Stage::new("forgotten", options);
     let (space, controller) = (&stage.space, stage.controller(&[]));
-    let jobs = [("one", 1), ("three", 3)].map(|(name, retained)| {
-        let mut job = space.job(name);
-        job["spec"]["flinkConfiguration"]["execution.checkpointing.num-retained"] = retained.into();
-        (name, space.start(&job))
-    });
-    // The jobs take checkpoints that the controller never sees.
+    let first = space.start(&space.job("job"));
+    // The job takes checkpoints that the controller never sees.
     controller.kill();
-    (0..2).for_each(|_| _ = space.output("three").assert_grows_exactly_once());
+    (0..2).for_each(|_| _ = space.output("job").assert_grows_exactly_once());
     let killed_at = Instant::now();
     stage.flink.restart_job_manager();
-    let newest = jobs.each_ref().map(|(_, job)| space.newest_checkpoint(job));
+    let newest = space.newest_checkpoint(&first);
     controller.restart();
-    space.wait_reason("flinkjob", "one", "JobMissing");
+    space.wait_reason("flinkjob", "job", "JobMissing");
     eventually("a new job", || {
         stage.flink.jobs().pop().ok_or_else(String::new)
     });
     assert!(killed_at.elapsed() > Flink::HEARTBEAT_TIMEOUT);
-    for ((_, first), newest) in jobs.iter().zip(newest) {
-        let second = space.wait_restarted(first);
-        assert_eq!(status(&second, "restoredFrom"), newest);
-        stage.assert_runs_once(&second);
-    }
+    let second = space.wait_restarted(&first);
+    assert_eq!(status(&second, "restoredFrom"), newest);
+    stage.assert_runs_once(&second);
 }
 
 #[test]
-fn a_forgotten_job_comes_back_from_its_newest_checkpoint_on_flink_1() {
-    comes_back_from_its_newest_checkpoint(FlinkVersion::V1_20);
+fn a_forgotten_job_comes_back_from_its_only_checkpoint() {
+    comes_back_from_its_newest_checkpoint(FlinkVersion::V2_3, "1");
 }
 
 #[test]
-fn a_forgotten_job_comes_back_from_its_newest_checkpoint_on_flink_2() {
-    comes_back_from_its_newest_checkpoint(FlinkVersion::V2_3);
+fn a_forgotten_job_comes_back_from_the_newest_of_three_checkpoints() {
+    comes_back_from_its_newest_checkpoint(FlinkVersion::V1_20, "3");
 }
 
 #[test]

@@ -101,7 +101,9 @@ fn a_second_cluster_on_one_state_dir_waits_until_the_job_is_moved_on_purpose() {
     other_flink.wait_ready();
     let second = Second::new(&stage, &other_flink);
     second.space.apply_json(&job);
-    second.space.wait_state("job", "Failed");
+    second
+        .space
+        .wait_reason("flinkjob", "job", "EarlierStateFound");
 
     // An upgrade with a new restore block, which Git brings to both.
     space.edit("job", json!({"state": "Suspended"}));

@@ -154,8 +154,17 @@ fn objects(
             "spec": {
                 "restartPolicy": "Never",
                 "terminationGracePeriodSeconds": 0,
-                // It may have to share a node with the JobManager.
-                "affinity": {"podAntiAffinity": null},
+                // A volume of the JobManager's may not attach to a second node.
+                "affinity": {
+                    "podAntiAffinity": null,
+                    "podAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [{
+                        "weight": 100,
+                        "podAffinityTerm": {
+                            "labelSelector": {"matchLabels": Role::JobManager.selector(blueprint)},
+                            "topologyKey": "kubernetes.io/hostname",
+                        },
+                    }]},
+                },
                 "topologySpreadConstraints": null,
                 "containers": [{
                     "name": "flink",
