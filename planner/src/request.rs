@@ -135,6 +135,9 @@ requests! {
         savepoint_dirs: Vec<Directory>,
         /// Snapshots to look up by their paths.
         paths: Vec<String>,
+        /// The user's last word: the job's generation, and whom to take it over from. What was found
+        /// before that may be from before the user stopped another job.
+        after: Option<(i64, Option<String>)>,
     } -> Listing;
 
     /// Records that this Kubernetes cluster runs the job, in `folder` and on a JobManager that jobs

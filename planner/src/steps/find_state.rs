@@ -56,6 +56,7 @@ fn request(pass: &Pass<'_>, host: Host, job: JobId, run_dir: &str) -> Search {
         checkpoint_dirs: vec![directory],
         savepoint_dirs: Vec::new(),
         paths: Vec::new(),
+        after: None,
     }
 }
 

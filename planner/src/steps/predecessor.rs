@@ -43,6 +43,10 @@ pub(super) fn list(
         checkpoint_dirs,
         savepoint_dirs: with_default(&dirs.savepoints, "savepoints"),
         paths: path.map(str::to_owned).into_iter().collect(),
+        after: Some((
+            pass.job.generation,
+            pass.job.takes_over_from.map(str::to_owned),
+        )),
     };
     find_state::list(pass, request, Life::Pending)
 }

@@ -73,6 +73,7 @@ pub(super) fn check(pass: &mut Pass<'_>, spec: &Spec, host: Host) -> Result<(), 
         checkpoint_dirs: Vec::new(),
         savepoint_dirs: Vec::new(),
         paths: vec![path.clone()],
+        after: None,
     };
     let listing = find_state::list(pass, request, Life::Pending)?;
     if listing.paths.iter().any(Option::is_some) {
