@@ -2,11 +2,12 @@
 
 CARGO ?= cargo
 FETCH := python3 tests/tools/fetch.py
+FLINKS := $(addprefix flink-,1.18 1.19 1.20 2.0 2.1 2.2 2.3)
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 # Each test of the node boots several JVMs, which miss their deadlines with less than a core.
 NODE_THREADS ?= $(shell nproc)
 
-.PHONY: bench build demo fuzz lint manifests simulate soak test test-node test-package
+.PHONY: bench build demo fuzz lint manifests simulate soak test test-node test-package test-sessions test-versions
 
 build:
 	$(CARGO) build --workspace --all-targets --locked
@@ -21,11 +22,18 @@ test: build
 	$(CARGO) test --workspace --locked --no-fail-fast
 
 test-node: build
-	@$(FETCH) kubernetes jdk flink-1.20 flink-2.3 jobs deploy coredns >/dev/null
+	@$(FETCH) kubernetes jdk flink-1.20 flink-2.3 jobs deploy coredns stores flink-s3 >/dev/null
 	@$(if $(findstring python,$(or $(ONLY),python)),$(FETCH) pyflink >/dev/null)
 	@$(if $(findstring release,$(or $(ONLY),release)),$(FETCH) released >/dev/null)
+	@$(if $(findstring versions,$(ONLY)),$(FETCH) $(FLINKS) >/dev/null)
 	$(CARGO) build --workspace --locked --test node
-	tests/node/isolate.sh $(CARGO) test --workspace --locked --offline --test node -- --test-threads=$(NODE_THREADS) $(ONLY)
+	tests/node/isolate.sh $(CARGO) test --workspace --locked --offline --test node -- --test-threads=$(NODE_THREADS) $(or $(ONLY),--skip versions::)
+
+test-sessions: build
+	$(CARGO) test --workspace --locked --test versions -- $(ONLY)
+
+test-versions: test-sessions
+	@$(MAKE) --no-print-directory test-node ONLY=versions::
 
 test-package: build
 	@$(FETCH) kubernetes jdk flink-2.3 jobs >/dev/null

@@ -10,20 +10,20 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-# The main class, and the oldest Java that must run it.
-PROGRAMS = {
-    "sql-runner": ("dev.weir.sql.SqlRunner", "11"),
-    "state-helper": ("dev.weir.state.StateHelper", "8"),
+MAIN_CLASSES = {
+    "sql-runner": "dev.weir.sql.SqlRunner",
+    "state-helper": "dev.weir.state.StateHelper",
 }
+# The oldest that an official image of a supported Flink has.
+JAVA = "8"
 
 
 def main() -> None:
     jdk, flink, name, jar = sys.argv[1:]
-    main_class, release = PROGRAMS[name]
-    manifest = f"Manifest-Version: 1.0\r\nMain-Class: {main_class}\r\n\r\n"
+    manifest = f"Manifest-Version: 1.0\r\nMain-Class: {MAIN_CLASSES[name]}\r\n\r\n"
     sources = sorted(Path(__file__).with_name(name).glob("*.java"))
     with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(jar, "w") as archive:
-        options = ["--release", release, "-proc:none", "-cp", f"{flink}/lib/*", "-d", folder]
+        options = ["--release", JAVA, "-proc:none", "-cp", f"{flink}/lib/*", "-d", folder]
         subprocess.run([f"{jdk}/bin/javac", *options, *sources], check=True)
         # An entry that is made by hand has a fixed date.
         archive.writestr(zipfile.ZipInfo("META-INF/MANIFEST.MF"), manifest)

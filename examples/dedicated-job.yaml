@@ -9,6 +9,13 @@ spec:
   cluster:
     image: flink:2.3
     stateDir: s3://flink-state
+    # Weir enables Flink's S3 plugin. On Amazon S3 with a workload identity, leave the next two blocks out.
+    flinkConfiguration:
+      s3.endpoint: https://s3.example.com
+      s3.path.style.access: true
+    flinkConfigurationFrom:
+      - {key: s3.access-key, secretKeyRef: {name: flink-state, key: access-key}}
+      - {key: s3.secret-key, secretKeyRef: {name: flink-state, key: secret-key}}
     taskManager:
       memory: 2Gi
       slots: 2

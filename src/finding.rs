@@ -106,7 +106,7 @@ codes! {
     ConfigBadValue "config-bad-value" "Flink refuses the option's value.",
     ConfigConflict "config-conflict" "One setting is given twice, with different values.",
     ConfigReservedKey "config-reserved-key" "The controller owns the option.",
-    ConfigIneffective "config-ineffective" "A cluster's option does nothing on a job.",
+    ConfigIneffective "config-ineffective" "An option does nothing where it is set.",
     MemoryTooSmall "memory-too-small" "Flink cannot start in this much memory.",
     MemoryTight "memory-tight" "Flink starts in this much memory, but barely.",
     SlotsInsufficient "slots-insufficient" "The cluster has fewer slots than the job needs.",

@@ -8,6 +8,7 @@ mod finding;
 pub mod flink;
 mod path;
 pub mod policy;
+mod renderer;
 mod report;
 mod resolved;
 mod resources;
@@ -25,6 +26,8 @@ pub use defaults::{Addition, defaults};
 pub use facts::{Facts, Labels, Lookup, NoFacts, Request};
 pub use finding::{Code, Finding, Severity};
 pub use path::{FieldPath, Segment};
+#[doc(hidden)]
+pub use renderer::Renderer;
 #[doc(hidden)]
 pub use resolved::{
     Cadence, Placement, Program, PythonEntry, ResolvedCluster, ResolvedDeletion, ResolvedJob,

@@ -79,18 +79,17 @@ public final class SqlRunner {
 
     /** A placeholder stands only within a string literal, where a doubled quote keeps it data. */
     private String withSecrets(Statement statement) {
-        return SECRET.matcher(statement.text)
-                .replaceAll(
-                        match ->
-                                tables.getConfig()
-                                        .getOptional(
-                                                ConfigOptions.key(match.group(1))
-                                                        .stringType()
-                                                        .noDefaultValue())
-                                        .map(value -> value.replace("'", "''"))
-                                        .orElse(match.group())
-                                        .replace("\\", "\\\\")
-                                        .replace("$", "\\$"));
+        StringBuffer text = new StringBuffer();
+        Matcher match = SECRET.matcher(statement.text);
+        while (match.find()) {
+            String value =
+                    tables.getConfig()
+                            .getOptional(ConfigOptions.key(match.group(1)).stringType().noDefaultValue())
+                            .map(secret -> secret.replace("'", "''"))
+                            .orElse(match.group());
+            match.appendReplacement(text, Matcher.quoteReplacement(value));
+        }
+        return match.appendTail(text).toString();
     }
 
     /** The first paragraph of the innermost message, and the position that an outer one may hold. */

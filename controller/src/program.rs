@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use weir_planner::{Dirs, Spec};
-use weir_spec::{Program, PythonEntry, sql::Statement, values::ArtifactUri};
+use weir_spec::{
+    Program, PythonEntry, Renderer, flink::other_names, sql::Statement, values::ArtifactUri,
+};
 
 /// Built from `SqlRunner.java` beside it. A test keeps the two in step.
 pub(crate) const SQL_RUNNER: &[u8] = include_bytes!("../sql-runner/sql-runner.jar");
@@ -86,6 +88,14 @@ impl Invocation<'_> {
         (!paths.is_empty()).then(|| paths.join(","))
     }
 
+    /// Flink prefers an option's newest name, so under an old one alone a job's value would lose to its cluster's.
+    pub fn names_of<'k>(&self, key: &'k str) -> impl Iterator<Item = &'k str> + use<'k> {
+        let has_others = self.spec.renderer >= Renderer::V2;
+        [key]
+            .into_iter()
+            .chain(other_names(key).filter(move |_| has_others))
+    }
+
     /// The job's own options, and the controller's for those that it does not set.
     pub fn options<'a>(&'a self, job_name: &'a str) -> BTreeMap<&'a str, &'a str> {
         let checkpoints = self.dirs.checkpoints.as_deref();
@@ -108,9 +118,12 @@ impl Invocation<'_> {
             !self.spec.sets(key) || (key.ends_with(".dir") && self.spec.settings.get(key).is_some())
         };
         let supplied = supplied.into_iter().filter(|(key, _)| is_wanted(key));
+        let settings = &self.spec.settings;
+        let renamed = (settings.iter()).flat_map(|(key, _)| self.names_of(key).skip(1));
         supplied
+            .chain(renamed.map(|key| (key, settings.get(key))))
             .filter_map(|(key, value)| Some((key, value?)))
-            .chain(self.spec.settings.iter())
+            .chain(settings.iter())
             .collect()
     }
 }
@@ -125,7 +138,7 @@ mod tests {
     fn a_jobs_own_option_wins_under_any_name() {
         let written = json!({
             "clusterName": "c", "jarUri": "https://example.com/a.jar",
-            "flinkConfiguration": {"state": {"checkpoints.dir": "s3://own"}, "pipeline.name": "mine"},
+            "flinkConfiguration": {"state": {"checkpoints.dir": "s3://own"}, "pipeline.name": "mine", "state.backend": "rocksdb"},
         });
         let spec = Spec::new(serde_json::from_value(written).unwrap()).unwrap();
         let dirs = Dirs {
@@ -145,6 +158,9 @@ mod tests {
             ),
             ("execution.checkpointing.interval", "1 min"),
             ("pipeline.name", "mine"),
+            ("state.backend", "rocksdb"),
+            ("state.backend.fs.checkpointdir", "s3://own"),
+            ("state.backend.type", "rocksdb"),
             ("state.checkpoints.dir", "s3://own"),
         ];
         assert_eq!(program.options("orders"), BTreeMap::from(expected));

@@ -399,7 +399,7 @@ spec:
                 nullable: true
                 properties:
                   format:
-                    description: Canonical (the default) or Native.
+                    description: "Canonical or Native. Default: Canonical, but Native under the ForSt state backend."
                     nullable: true
                     type: string
                   interval:

@@ -4,7 +4,7 @@ use std::{ops::Deref, sync::Arc};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use weir_spec::{
-    FlinkClusterSpec, FlinkJobSpec, Placement, ResolvedJob, Unresolved, flink::Settings,
+    FlinkClusterSpec, FlinkJobSpec, Placement, Renderer, ResolvedJob, Unresolved, flink::Settings,
 };
 
 /// Stored as the user wrote it, so that a later release compares two specs by its own reading of
@@ -21,12 +21,26 @@ pub fn revision(cluster: &FlinkClusterSpec) -> String {
 
 impl Spec {
     pub fn new(written: FlinkJobSpec) -> Result<Self, Unresolved> {
-        let resolved = ResolvedJob::new(&written)?;
+        Self::rendered_by(written, Renderer::NEWEST)
+    }
+
+    fn rendered_by(written: FlinkJobSpec, renderer: Renderer) -> Result<Self, Unresolved> {
+        let resolved = ResolvedJob::rendered_by(&written, renderer)?;
         let revision = match &resolved.placement {
             Placement::Dedicated(own) => Some(revision(own)),
             Placement::Shared(_) => None,
         };
         Ok(Self(Arc::new((Arc::new(written), resolved, revision))))
+    }
+
+    /// An edit that restarts nothing keeps the renderer of what runs.
+    pub(crate) fn following(self, running: &Self) -> Self {
+        let as_before = (running.renderer != self.renderer)
+            .then(|| Self::rendered_by(self.written().clone(), running.renderer).ok());
+        let as_before = as_before.flatten();
+        as_before
+            .filter(|spec| !spec.needs_restart_after(running))
+            .unwrap_or(self)
     }
 
     /// That of the job's own cluster, if it has one.
@@ -69,7 +83,8 @@ impl Deref for Spec {
 
 impl PartialEq for Spec {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0) || self.written() == other.written()
+        Arc::ptr_eq(&self.0, &other.0)
+            || (self.written() == other.written() && self.renderer == other.renderer)
     }
 }
 
@@ -80,14 +95,64 @@ impl std::fmt::Debug for Spec {
     }
 }
 
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Stored<T> {
+    #[serde(flatten)]
+    written: T,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    renderer_version: Option<i64>,
+}
+
 impl Serialize for Spec {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.written().serialize(serializer)
+        let stored = Stored {
+            written: self.written(),
+            renderer_version: (self.renderer != Renderer::default())
+                .then(|| self.renderer.version()),
+        };
+        stored.serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Spec {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Self::new(FlinkJobSpec::deserialize(deserializer)?).map_err(D::Error::custom)
+        let stored = Stored::deserialize(deserializer)?;
+        let renderer =
+            (stored.renderer_version).map_or(Some(Renderer::default()), Renderer::from_version);
+        let renderer = renderer.ok_or_else(|| D::Error::custom("unknown rendererVersion"))?;
+        Self::rendered_by(stored.written, renderer).map_err(D::Error::custom)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_stored_spec_keeps_its_cluster_until_an_edit_restarts_the_job() {
+        let mut written = json!({
+            "jarUri": "https://example.com/a.jar", "cluster": {"image": "flink:2.3"},
+            "stateDir": "gs://state", "flinkConfiguration": {"s3.endpoint": "https://example.com"},
+        });
+        let running: Spec = serde_json::from_value(written.clone()).unwrap();
+        let mut edit = |field: &str, value| {
+            written[field] = value;
+            let spec = Spec::new(serde_json::from_value(written.clone()).unwrap()).unwrap();
+            serde_json::from_value::<Spec>(json!(spec.following(&running))).unwrap()
+        };
+        assert_eq!(
+            edit("savepoints", json!({"keep": 2})).revision(),
+            running.revision()
+        );
+
+        let restarted = edit("restartNonce", json!(1));
+        let Placement::Dedicated(own) = &restarted.placement else {
+            panic!("the job has a cluster of its own")
+        };
+        let expected = json!({"s3.endpoint": "https://example.com", "weir.file-systems": "gs://"});
+        assert_eq!(json!(own.flink_configuration), expected);
     }
 }

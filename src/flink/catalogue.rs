@@ -43,7 +43,7 @@ static ENTRIES: LazyLock<Vec<Entry>> = LazyLock::new(|| {
 static RENAMES: LazyLock<HashMap<&str, &str>> =
     LazyLock::new(|| rows(include_str!("renames.tsv")).collect());
 
-fn rows(table: &'static str) -> impl Iterator<Item = (&'static str, &'static str)> {
+pub(super) fn rows(table: &'static str) -> impl Iterator<Item = (&'static str, &'static str)> {
     table.lines().filter_map(|line| line.split_once('\t'))
 }
 
@@ -62,6 +62,27 @@ pub(crate) fn old_names(current: &str) -> &'static [&'static str] {
         old_names
     });
     OLD_NAMES.get(current).map_or(&[], Vec::as_slice)
+}
+
+/// The option's current name if this Flink reads that, and otherwise the key as it is.
+pub fn newest_name(key: &str, version: Version) -> &str {
+    let current = Some(canonical_key(key));
+    current
+        .filter(|name| is_read_by(name, version.nearest_supported()))
+        .unwrap_or(key)
+}
+
+/// The names under which a cluster's value would win over this key's, on some supported Flink.
+pub fn other_names(key: &str) -> impl Iterator<Item = &str> {
+    let current = canonical_key(key);
+    let is_read_by_all = readers(current).count() == Version::SUPPORTED.len();
+    let older = if is_read_by_all {
+        &[]
+    } else {
+        old_names(current)
+    };
+    let names = [current].into_iter().chain(older.iter().copied());
+    names.filter(move |name| *name != key)
 }
 
 /// The entries of exactly this key, in any version.

@@ -1,14 +1,16 @@
 //! What Weir knows about Flink itself: its versions, options, parsers and memory models.
 
 pub(crate) mod catalogue;
+pub(crate) mod file_systems;
 pub(crate) mod keys;
 pub mod memory;
 mod parse;
+pub(crate) mod scope;
 mod settings;
 mod value_type;
 mod version;
 
-pub use catalogue::{accepts, canonical_key};
+pub use catalogue::{accepts, canonical_key, newest_name, other_names};
 pub use parse::{parse_duration, parse_size};
 pub use settings::Settings;
 pub(crate) use settings::{Flaw, Setting};

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use super::{canonical_key, catalogue};
-use crate::{FieldPath, Segment, sql::Script};
+use super::{canonical_key, catalogue, scope};
+use crate::{FieldPath, Renderer, Segment, sql::Script};
 
 /// Flink options, as they were written.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -122,12 +122,12 @@ impl Settings {
         canonical
     }
 
-    /// Those that Flink reads only when a cluster starts.
-    pub(crate) fn cluster_level(&self) -> Self {
+    /// Those of a job's that its own cluster gets.
+    pub(crate) fn cluster_level(&self, renderer: Renderer) -> Self {
         let entries = self
             .entries
             .iter()
-            .filter(|setting| super::keys::is_cluster_level(setting.name()));
+            .filter(|setting| scope::is_handed_to_cluster(setting.name(), renderer));
         Self {
             entries: entries.cloned().collect(),
             flawed: Vec::new(),

@@ -1,13 +1,14 @@
 //! A managed cluster's spec with its strings parsed and its defaults filled in.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
 
 use super::{Program, SecretSetting, Unresolved, count, secret_settings};
 use crate::{
-    FieldPath, FlinkClusterSpec, FlinkJobSpec, Object,
-    flink::{Settings, Version, canonical_key, catalogue, keys},
+    FieldPath, FlinkClusterSpec, FlinkJobSpec, Object, Renderer,
+    flink::{Settings, Version, canonical_key, catalogue, file_systems::schemes_in, keys, scope},
+    sql::Script,
     view::{ClusterView, Role},
 };
 
@@ -16,6 +17,9 @@ pub const LOCAL_PROGRAM: &str = "weir.local-program";
 
 /// On a job's own cluster: its JobManager runs only while the job does, in Flink's application mode.
 pub const APPLICATION: &str = "weir.application";
+
+/// On a job's own cluster: a URI of each file system that the job names and the cluster does not.
+pub const FILE_SYSTEMS: &str = "weir.file-systems";
 
 /// With these, an application's JobManager outlives its job, lists one that failed in `main()`, and
 /// does not run it again once it has ended.
@@ -34,6 +38,8 @@ pub struct ResolvedCluster {
     /// Each under the newest name that this Flink reads.
     pub options: BTreeMap<String, String>,
     pub secret_settings: Vec<SecretSetting>,
+    /// The schemes in its options and its `stateDir` that need one of Flink's plugins.
+    pub file_systems: BTreeSet<&'static str>,
     pub has_ha: bool,
     pub slots: u32,
     pub job_manager: ResolvedRole,
@@ -55,15 +61,7 @@ impl ResolvedCluster {
     pub fn new(spec: &FlinkClusterSpec) -> Result<Self, Unresolved> {
         let view = ClusterView::new(spec, FieldPath::default());
         let version = view.version.ok_or(Unresolved("flinkVersion"))?;
-        let name = |key: &str| {
-            let current = canonical_key(key);
-            (if catalogue::is_read_by(current, version.nearest_supported()) {
-                current
-            } else {
-                key
-            })
-            .to_owned()
-        };
+        let name = |key: &str| catalogue::newest_name(key, version).to_owned();
         let role = |role: &Role, own: Option<&Object>| {
             Ok(ResolvedRole {
                 replicas: count(role.replicas, 0, "replicas")?,
@@ -87,6 +85,7 @@ impl ResolvedCluster {
                 .map(|(key, value)| (name(key), value.to_owned()))
                 .collect(),
             secret_settings,
+            file_systems: file_systems(spec, &view.options.settings),
             has_ha: view.has_ha(),
             slots: count(view.slots_per_task_manager(), 1, "taskManager.slots")?.unwrap_or(1),
             job_manager: role(
@@ -103,6 +102,11 @@ impl ResolvedCluster {
             )?,
         })
     }
+}
+
+fn file_systems(spec: &FlinkClusterSpec, options: &Settings) -> BTreeSet<&'static str> {
+    let values = options.iter().map(|(_, value)| value);
+    schemes_in(values.chain(spec.state_dir.as_deref()))
 }
 
 /// Equal for two specs exactly if the pods of one can serve the other. Replicas, the Ingress and the
@@ -155,8 +159,18 @@ pub(super) fn of_job(
     job: &FlinkJobSpec,
     options: &Settings,
     program: &Program,
+    renderer: Renderer,
 ) -> FlinkClusterSpec {
-    let (mut cluster, mut inherited) = (own.clone(), options.cluster_level());
+    let (mut cluster, mut inherited) = (own.clone(), options.cluster_level(renderer));
+    if renderer >= Renderer::V2 {
+        hand_over_secrets(job, &mut cluster);
+        let of_cluster = file_systems(own, &Settings::of(own.flink_configuration.as_ref()));
+        let more = file_systems_of_job(job, options);
+        let more = Vec::from_iter(more.difference(&of_cluster).map(|it| format!("{it}://")));
+        if !more.is_empty() {
+            inherited.push(FILE_SYSTEMS, &more.join(" "));
+        }
+    }
     if let Some(file) = program.main_file().filter(|file| file.is_local()) {
         inherited.push(LOCAL_PROGRAM, &file.path());
     }
@@ -171,7 +185,7 @@ pub(super) fn of_job(
         }
     }
     if !inherited.entries().is_empty() {
-        let merged = Settings::of(own.flink_configuration.as_ref()).overridden_by(&inherited);
+        let merged = Settings::of(cluster.flink_configuration.as_ref()).overridden_by(&inherited);
         cluster.flink_configuration = Some(
             merged
                 .iter()
@@ -180,6 +194,43 @@ pub(super) fn of_job(
         );
     }
     cluster
+}
+
+/// `restore` is left out: removing that block must not replace the cluster.
+fn file_systems_of_job(job: &FlinkJobSpec, options: &Settings) -> BTreeSet<&'static str> {
+    let args = Vec::from_iter(
+        job.args
+            .iter()
+            .filter_map(|arg| arg.text().map(String::from)),
+    );
+    let script = job.sql.as_deref().map(Script::read).unwrap_or_default();
+    let statements = script.statements.iter().map(|it| it.text.as_str());
+    let texts = options.iter().map(|(_, value)| value).chain(statements);
+    schemes_in(
+        texts
+            .chain(args.iter().map(String::as_str))
+            .chain(job.state_dir.as_deref()),
+    )
+}
+
+/// They win over the cluster's own values, as the job's other options do.
+fn hand_over_secrets(job: &FlinkJobSpec, cluster: &mut FlinkClusterSpec) {
+    for source in &job.flink_configuration_from {
+        let name = canonical_key(source.key.as_deref().unwrap_or_default());
+        if !scope::is_handed_to_cluster(name, Renderer::V2) {
+            continue;
+        }
+        let is_other = |key: &str| canonical_key(key) != name;
+        let sources = &mut cluster.flink_configuration_from;
+        sources.retain(|own| own.key.as_deref().is_none_or(is_other));
+        sources.push(source.clone());
+        let written = Settings::of(cluster.flink_configuration.as_ref());
+        if written.get(name).is_some() {
+            let kept = written.iter().filter(|(key, _)| is_other(key));
+            let kept = kept.map(|(key, value)| (key.to_owned(), value.into()));
+            cluster.flink_configuration = Some(kept.collect());
+        }
+    }
 }
 
 impl ResolvedCluster {

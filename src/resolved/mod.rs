@@ -9,14 +9,16 @@ mod program;
 
 use std::time::Duration;
 
-pub(crate) use cluster::{APPLICATION, APPLICATION_OPTIONS, LOCAL_PROGRAM, application_ha_dir};
+pub(crate) use cluster::{
+    APPLICATION, APPLICATION_OPTIONS, FILE_SYSTEMS, LOCAL_PROGRAM, application_ha_dir,
+};
 pub use cluster::{ResolvedCluster, ResolvedRole, pod_identity};
 pub use edit::{Edit, classify_edit};
 pub use program::{Program, PythonEntry};
 
 use crate::{
     ClusterStrategy, ConfigurationSource, DeletionMode, ExecutionMode, FlinkClusterSpec,
-    FlinkJobSpec, JobState, Preflight, Restore, SavepointFormat, Scalar, UpgradeMode,
+    FlinkJobSpec, JobState, Preflight, Renderer, Restore, SavepointFormat, Scalar, UpgradeMode,
     flink::Settings,
     values::{self, Schedule, Sha256},
 };
@@ -32,6 +34,7 @@ pub struct Unresolved(&'static str);
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ResolvedJob {
+    pub renderer: Renderer,
     pub placement: Placement,
     pub is_application: bool,
     pub program: Program,
@@ -128,6 +131,10 @@ impl ResolvedDeletion {
 
 impl ResolvedJob {
     pub fn new(spec: &FlinkJobSpec) -> Result<Self, Unresolved> {
+        Self::rendered_by(spec, Renderer::NEWEST)
+    }
+
+    pub fn rendered_by(spec: &FlinkJobSpec, renderer: Renderer) -> Result<Self, Unresolved> {
         let savepoints = spec.savepoints.clone().unwrap_or_default();
         let rollout = spec.rollout.clone().unwrap_or_default();
         let recovery = spec.recovery.clone().unwrap_or_default();
@@ -153,11 +160,12 @@ impl ResolvedJob {
         choice(&spec.execution_mode, ExecutionMode::parse, "executionMode")?;
 
         Ok(Self {
+            renderer,
             placement: match (&spec.cluster_name, &spec.cluster) {
                 (Some(name), None) if !spec.is_application() => Placement::Shared(name.clone()),
-                (None, Some(own)) => {
-                    Placement::Dedicated(Box::new(cluster::of_job(own, spec, &settings, &program)))
-                }
+                (None, Some(own)) => Placement::Dedicated(Box::new(cluster::of_job(
+                    own, spec, &settings, &program, renderer,
+                ))),
                 _ => return Err(Unresolved("clusterName")),
             },
             is_application: spec.is_application(),
@@ -225,6 +233,15 @@ impl ResolvedJob {
             _ => None,
         }
         .unwrap_or_default()
+    }
+
+    /// Whether Flink takes over the state that the job is restored from, and deletes it in time. In
+    /// application mode it never does.
+    pub fn claims_state(&self) -> bool {
+        let mode = self.settings.get(crate::flink::keys::CLAIM_MODE);
+        !self.is_application
+            && self.sets(crate::flink::keys::CLAIM_MODE)
+            && mode.is_none_or(|mode| !mode.eq_ignore_ascii_case("NO_CLAIM"))
     }
 
     /// The job's own value of a Flink option is given, in the open or from a Secret.

@@ -183,7 +183,7 @@ pub struct Savepoints {
     /// something needs them. Default: 5.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub keep: Option<i64>,
-    /// Canonical (the default) or Native.
+    /// Canonical or Native. Default: Canonical, but Native under the ForSt state backend.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub format: Option<String>,
 }

@@ -1,5 +1,6 @@
 //! Changes after which a job drops its state, or may not be able to read it.
 
+use super::backend::is_forst;
 use super::{parallelism::HIGHEST, state};
 use crate::{
     Code, FieldPath, LifeCycleStatus as Life, Restore, SavepointFormat, UpgradeMode,
@@ -157,7 +158,9 @@ fn check_backend(new: &JobView<'_>, old: &JobView<'_>, report: &mut Report) {
         .and_then(|savepoints| savepoints.format.as_deref());
     let carrier = match new.upgrade_mode() {
         Some(UpgradeMode::LastState) => "a checkpoint",
-        _ if format == Some(SavepointFormat::Native.as_str()) => "a native savepoint",
+        _ if is_forst(old) || format == Some(SavepointFormat::Native.as_str()) => {
+            "a native savepoint"
+        }
         _ => return,
     };
     if backend(new) != backend(old) {
@@ -173,7 +176,13 @@ fn check_backend(new: &JobView<'_>, old: &JobView<'_>, report: &mut Report) {
                     "the state backend changes, and only the one that wrote {carrier} can read it"
                 ),
             )
-            .help("make this change with upgradeMode Savepoint and savepoints.format Canonical");
+            .help(match is_forst(old) {
+                true => format!("keep ForSt, which takes no other savepoint, {DROP_STATE}"),
+                false => {
+                    "make this change with upgradeMode Savepoint and savepoints.format Canonical"
+                        .into()
+                }
+            });
     }
 }
 

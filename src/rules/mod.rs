@@ -1,5 +1,6 @@
 //! The rules, one topic a file. Each adds to a report and none stops another.
 
+mod backend;
 mod change;
 mod cluster_fields;
 mod credentials;
@@ -59,6 +60,7 @@ fn check_job(job: &JobView<'_>, facts: &dyn Facts, report: &mut Report) {
     option_values::check(&job.options, job.version(), report);
     option_scope::check_job(job, report);
     state::check(job, report);
+    backend::check(job, report);
     state_dirs::check_job(job, report);
     credentials::check_job(job, report);
     if let Some((spec, cluster)) = job.spec.cluster.as_deref().zip(job.own_cluster()) {
@@ -76,6 +78,7 @@ fn check_cluster(spec: &FlinkClusterSpec, cluster: &ClusterView, report: &mut Re
         option_keys::check(&cluster.options, cluster.version, report);
         option_values::check(&cluster.options, cluster.version, report);
         option_scope::check_cluster(spec, cluster, report);
+        backend::check_cluster(cluster, report);
         memory::check(cluster, report);
         state::check_high_availability(cluster, report);
         pod_template::check(spec, cluster, report);

@@ -2,16 +2,21 @@
 
 use crate::{
     Code, FieldPath, FlinkClusterSpec,
-    flink::{keys, parse_boolean, parse_integer, parse_size},
+    flink::{Version, keys, parse_boolean, parse_integer, parse_size, scope},
     report::Report,
-    resolved::{APPLICATION, APPLICATION_OPTIONS, LOCAL_PROGRAM},
+    resolved::{APPLICATION, APPLICATION_OPTIONS, FILE_SYSTEMS, LOCAL_PROGRAM},
     values,
     view::{ClusterView, Entry, JobView, Options},
     wording::value_of,
 };
 
 /// The job's cluster-level options are handed to its `own` cluster.
-pub fn check_job_options(options: &Options, own: Option<&ClusterView>, report: &mut Report) {
+pub fn check_job_options(
+    options: &Options,
+    own: Option<&ClusterView>,
+    version: Option<Version>,
+    report: &mut Report,
+) {
     for entry in options.iter() {
         let help = match entry.name {
             keys::PARALLELISM => Some("use spec.parallelism"),
@@ -24,12 +29,12 @@ pub fn check_job_options(options: &Options, own: Option<&ClusterView>, report: &
         };
         if let Some(help) = help {
             refuse(&entry, help, report);
-        } else if keys::is_cluster_level(entry.name) && !(own.is_some() && entry.value.is_some()) {
+        } else if own.is_none() && scope::is_cluster_level(entry.name, version) {
             report
                 .warn(
                     Code::ConfigIneffective,
                     entry.path(),
-                    "Flink reads this only when a cluster starts, so it does nothing on a job",
+                    "Flink reads this only from a cluster's options, so it does nothing on a job",
                 )
                 .help("set it on the cluster");
         }
@@ -37,7 +42,7 @@ pub fn check_job_options(options: &Options, own: Option<&ClusterView>, report: &
 }
 
 pub fn check_job(job: &JobView<'_>, report: &mut Report) {
-    check_job_options(&job.options, job.own_cluster(), report);
+    check_job_options(&job.options, job.own_cluster(), job.version(), report);
     if let Some(allowed) = job.spec.allow_non_restored_state {
         let differs = |text: &str| parse_boolean(text).is_some_and(|option| option != allowed);
         check_against(
@@ -133,7 +138,11 @@ fn reserved(entry: &Entry<'_>, cluster: Option<&ClusterView>) -> Option<&'static
         {
             "remove it, and guard the REST port with networkPolicy; security.ssl.internal.enabled works"
         }
-        "web.upload.dir" | "taskmanager.resource-id" | LOCAL_PROGRAM | APPLICATION
+        "web.upload.dir"
+        | "taskmanager.resource-id"
+        | LOCAL_PROGRAM
+        | APPLICATION
+        | FILE_SYSTEMS
             if configures_cluster =>
         {
             "remove it"

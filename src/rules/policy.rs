@@ -206,7 +206,7 @@ fn check_defaults(
     let options = Options::new(defaults.flink_configuration.as_ref(), &[], path);
     option_keys::check(&options, None, report);
     option_values::check(&options, None, report);
-    option_scope::check_job_options(&options, None, report);
+    option_scope::check_job_options(&options, None, None, report);
     credentials::check_options(options.iter(), report);
     let forbidden = options.iter().filter(|entry| {
         limits

@@ -137,6 +137,13 @@ fn check_mode(job: &JobView<'_>, report: &mut Report) {
             .invalid("SQL runs as an application only from Flink 1.19", report)
             .help("use Session");
     }
+    if spec.jar_uri.is_some() && spec.entry_class.is_none() && takes_no_jar_at_boot(job) {
+        let message =
+            "Flink before 1.19 does not find an application's class by its jar's manifest";
+        report
+            .error(Code::ProgramMissing, root.field("entryClass"), message)
+            .help("set it to the jar's main class, such as com.example.OrdersJob");
+    }
     if spec.cluster.is_none() && spec.cluster_name.is_some() {
         let message = "an application starts with its JobManager, so it cannot share one";
         report

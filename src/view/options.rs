@@ -41,7 +41,7 @@ impl Options {
 
     /// A job's own cluster also gets those of the job's options that only a cluster reads.
     pub fn inherit(&mut self, job: &Self) {
-        let of_job = job.settings.cluster_level();
+        let of_job = job.settings.cluster_level(crate::Renderer::NEWEST);
         if !of_job.entries().is_empty() {
             self.inherited = Some(Box::new((
                 self.settings.overridden_by(&of_job),

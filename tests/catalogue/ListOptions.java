@@ -18,8 +18,8 @@ import java.util.zip.ZipEntry;
 import java.util.zip.ZipFile;
 
 /**
- * Prints every static ConfigOption in a Flink distribution, one a line: declaring class, key, type,
- * whether it is deprecated, and its other keys (a leading "!" marks a deprecated one).
+ * Prints every static ConfigOption in a Flink distribution, one a line: declaring class, field, key,
+ * type, whether it is deprecated, and its other keys (a leading "!" marks a deprecated one).
  *
  * <p>Usage: java ListOptions.java FLINK_HOME
  */
@@ -113,6 +113,7 @@ public class ListOptions {
         return String.join(
                 "\t",
                 field.getDeclaringClass().getName(),
+                field.getName(),
                 (String) call(option, "key"),
                 type((Class<?>) call(option, "getClazz"), (boolean) call(option, "isList")),
                 Boolean.toString(deprecated),

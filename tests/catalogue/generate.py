@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes src/flink/options.tsv and renames.tsv from the jars of each supported Flink.
+"""Writes src/flink/options.tsv, renames.tsv and scopes.tsv from the jars of each supported Flink.
 
 Usage: generate.py JAVA MINOR=FLINK_HOME...   (every minor version, oldest first)
 """
@@ -9,6 +9,8 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
+
+import class_files
 
 HERE = Path(__file__).resolve().parent
 OUTPUT = HERE.parents[1] / "src" / "flink"
@@ -34,8 +36,37 @@ RELATIVE_CLASSES = (
 RELATIVE_PREFIXES = ("factory.", "filter.", "scope.", "partition.", "__")
 KEYS_WITHOUT_A_DOT = ("external-resources", "scheduler-mode")
 
+# In Flink's source, these are given the configuration of their process, and never a job's.
+CLUSTER_CLASSES = (
+    "contrib.streaming.state.RocksDBSharedResourcesFactory",
+    "core.fs.",
+    "core.security.",
+    "runtime.checkpoint.CheckpointsCleaner",
+    "runtime.checkpoint.DefaultCompletedCheckpointStoreUtils",
+    "runtime.dispatcher.",
+    "runtime.entrypoint.",
+    "runtime.highavailability.",
+    "runtime.jobmaster.",
+    "runtime.metrics.",
+    "runtime.registration.",
+    "runtime.resourcemanager.",
+    "runtime.rest.",
+    "runtime.scheduler.DefaultSchedulerFactory",
+    "runtime.scheduler.adaptive.AdaptiveSchedulerFactory",
+    "runtime.scheduler.slowtaskdetector.",
+    "runtime.security.",
+    "runtime.shuffle.",
+    "runtime.taskexecutor.",
+    "runtime.util.",
+    "state.forst.ForStSharedResourcesFactory",
+    "state.rocksdb.RocksDBSharedResourcesFactory",
+)
+# These start a cluster in a way that Weir does not.
+UNUSED_CLASSES = ("kubernetes.", "runtime.minicluster.", "yarn.")
+
 
 class Option(NamedTuple):
+    field: str
     key: str
     type: str
     deprecated: bool
@@ -54,9 +85,10 @@ def read_options(java: str, home: str) -> set[Option]:
     )
     options = set()
     for line in listing.stdout.splitlines():
-        declaring_class, key, kind, deprecated, other_keys = line.split("\t")
+        declaring_class, field, key, kind, deprecated, other_keys = line.split("\t")
         if is_absolute(declaring_class, key):
-            options.add(Option(key, kind, deprecated == "true", tuple(other_keys.split())))
+            field, others = f"{declaring_class}.{field}", tuple(other_keys.split())
+            options.add(Option(field, key, kind, deprecated == "true", others))
     return options
 
 
@@ -103,6 +135,23 @@ def types(options: set[Option]) -> dict[str, set[str]]:
     return every | live
 
 
+def scopes(options: set[Option], home: str, renamed: dict[str, str]) -> dict[str, str]:
+    """Marks each current name with c if only a cluster's classes read it, and otherwise with j."""
+    of_field = class_files.readers(home)
+    readers: dict[str, set[str]] = defaultdict(set)
+    for option in options:
+        names = {name.removeprefix("org.apache.flink.") for name in of_field[option.field]}
+        # A class of options names another's only in its descriptions and defaults.
+        readers[renamed.get(option.key, option.key)] |= {
+            name for name in names if not (name.endswith("Options") or name.startswith(UNUSED_CLASSES))
+        }
+    return {
+        key: "c" if all(name.startswith(CLUSTER_CLASSES) for name in names) else "j"
+        for key, names in readers.items()
+        if names
+    }
+
+
 def main(java: str, *homes: str) -> None:
     minors = [home.split("=", 1)[0] for home in homes]
     versions = [read_options(java, home.split("=", 1)[1]) for home in homes]
@@ -117,9 +166,17 @@ def main(java: str, *homes: str) -> None:
         for (key, kind), indexes in sorted(known.items()):
             marks = "".join("x" if index in indexes else "-" for index in range(len(minors)))
             out.write(f"{key}\t{marks}\t{kind}\n")
+    renamed = renames(versions)
     with (OUTPUT / "renames.tsv").open("w") as out:
         out.write(f"{NOTICE}# Old name, current name.\n")
-        out.writelines(f"{old}\t{new}\n" for old, new in sorted(renames(versions).items()))
+        out.writelines(f"{old}\t{new}\n" for old, new in sorted(renamed.items()))
+
+    folders = [home.split("=", 1)[1] for home in homes]
+    marked = [scopes(*version, renamed) for version in zip(versions, folders, strict=True)]
+    with (OUTPUT / "scopes.tsv").open("w") as out:
+        out.write(f"{NOTICE}# Name, whether each of {' '.join(minors)} reads it from a cluster or a job.\n")
+        for key in sorted({key for one in marked for key, mark in one.items() if mark == "c"}):
+            out.write(f"{key}\t{''.join(one.get(key, '-') for one in marked)}\n")
 
 
 if __name__ == "__main__":

@@ -1,10 +1,25 @@
 #!/bin/bash
-# Does what a pod sees of the official image's entry point: it rewrites the configuration file, goes on
-# if it cannot, and takes the same commands. It has no jemalloc, and expands no variable in a value.
+# Does what a pod sees of the official image's entry point: it links the plugins that it is asked for, rewrites
+# the configuration file, goes on if it cannot, and takes the same commands. It has no jemalloc, and expands no
+# variable in a value.
 
 store() {
-    "$FLINK_HOME/bin/config-parser-utils.sh" "$FLINK_HOME"/{conf,bin,lib} "${@/#/-D}"
+    local old=$FLINK_HOME/conf/flink-conf.yaml setting
+    if [[ ! -e $old ]]; then
+        "$FLINK_HOME/bin/config-parser-utils.sh" "$FLINK_HOME"/{conf,bin,lib} "${@/#/-D}"
+        return
+    fi
+    for setting; do
+        sed -i "/^${setting%%=*}:/d" "$old" && echo "${setting/=/: }" >>"$old"
+    done
 }
+
+IFS=';' read -ra plugins <<<"${ENABLE_BUILT_IN_PLUGINS:-}"
+for jar in "${plugins[@]}"; do
+    [[ -e $FLINK_HOME/opt/$jar ]] || { echo "There is no plugin $jar" && exit 1; }
+    mkdir -p "$FLINK_HOME/plugins/${jar%.jar}"
+    ln -sf "$FLINK_HOME/opt/$jar" "$FLINK_HOME/plugins/${jar%.jar}"
+done
 
 settings=(
     "jobmanager.rpc.address=${JOB_MANAGER_RPC_ADDRESS:-$(hostname -f)}"

@@ -12,20 +12,39 @@ use weir_planner::{Identity, JobId};
 use crate::http::{self, Method};
 use crate::{Kubectl, Process, free_port, scratch, tools};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
 pub enum FlinkVersion {
+    V1_18,
+    V1_19,
     V1_20,
+    V2_0,
+    V2_1,
+    V2_2,
     #[default]
     V2_3,
 }
 
 impl FlinkVersion {
-    pub const ALL: [Self; 2] = [Self::V1_20, Self::V2_3];
+    /// The last of each major version, on which `make test` runs.
+    pub const LATEST: [Self; 2] = [Self::V1_20, Self::V2_3];
 
     pub fn minor(self) -> &'static str {
         match self {
+            Self::V1_18 => "1.18",
+            Self::V1_19 => "1.19",
             Self::V1_20 => "1.20",
+            Self::V2_0 => "2.0",
+            Self::V2_1 => "2.1",
+            Self::V2_2 => "2.2",
             Self::V2_3 => "2.3",
+        }
+    }
+
+    /// Flink reads YAML only from 1.19 on.
+    fn config_file(self) -> &'static str {
+        match self {
+            Self::V1_18 => "flink-conf.yaml",
+            _ => "config.yaml",
         }
     }
 
@@ -39,6 +58,8 @@ impl FlinkVersion {
 pub struct FlinkOptions {
     pub version: FlinkVersion,
     pub slots: u32,
+    /// The name of a pinned tool.
+    pub jdk: &'static str,
     /// A folder with one folder for each plugin.
     pub plugins: Option<PathBuf>,
     /// Further Flink options. They override the testbed's.
@@ -56,6 +77,7 @@ impl From<FlinkVersion> for FlinkOptions {
         Self {
             version,
             slots: 32,
+            jdk: "jdk",
             plugins: None,
             config: Vec::new(),
         }
@@ -93,8 +115,15 @@ impl Flink {
         let folder = scratch("flink");
         let rest_port = free_port();
         let config = configuration(&options, rest_port);
-        let config = serde_json::to_string_pretty(&config).expect("a map of strings");
-        fs::write(folder.join("config.yaml"), config).expect("write Flink's configuration");
+        let config = match options.version {
+            FlinkVersion::V1_18 => config
+                .iter()
+                .map(|(key, value)| format!("{key}: {value}\n"))
+                .collect(),
+            _ => serde_json::to_string_pretty(&config).expect("a map of strings"),
+        };
+        fs::write(folder.join(options.version.config_file()), config)
+            .expect("write Flink's configuration");
         let java = |main| java(&options, &folder, main);
         Self {
             url: format!("http://127.0.0.1:{rest_port}"),
@@ -212,12 +241,13 @@ const TASK_MANAGER: &str = "org.apache.flink.runtime.taskexecutor.TaskManagerRun
 /// What Flink's start scripts would run, less the extra JVM that they spend on working out memory.
 fn java(options: &FlinkOptions, folder: &Path, main: &str) -> Command {
     let home = options.version.home();
-    let shipped = fs::read_to_string(home.join("conf/config.yaml")).expect("read Flink's defaults");
+    let shipped = fs::read_to_string(home.join("conf").join(options.version.config_file()));
+    let shipped = shipped.expect("read Flink's defaults");
     let module_flags = shipped
         .split_whitespace()
         .filter(|word| word.starts_with("--add-"));
     let logging = tools::repository().join("tests/tools/log4j.properties");
-    let mut command = Command::new(tools::program("jdk", "java"));
+    let mut command = Command::new(tools::program(options.jdk, "java"));
     command
         .current_dir(folder)
         .env("FLINK_CONF_DIR", folder)
@@ -230,6 +260,8 @@ fn java(options: &FlinkOptions, folder: &Path, main: &str) -> Command {
         )
         // An S3 client must never look for the machine's cloud identity.
         .env("AWS_EC2_METADATA_DISABLED", "true")
+        // Java 8 has no modules.
+        .arg("-XX:+IgnoreUnrecognizedVMOptions")
         .args(module_flags)
         // A quick start and little background work matter here, and throughput does not.
         .args([
@@ -264,11 +296,12 @@ fn configuration(options: &FlinkOptions, rest_port: u16) -> BTreeMap<String, Str
         "taskmanager.bind-host",
         "taskmanager.host",
     ];
+    // Before 1.20, the first four are numbers of milliseconds.
     let fixed = [
-        ("cluster.registration.max-timeout", "1s"),
-        ("cluster.registration.error-delay", "500ms"),
-        ("cluster.registration.refused-registration-delay", "1s"),
-        ("heartbeat.interval", "2s"),
+        ("cluster.registration.max-timeout", "1000"),
+        ("cluster.registration.error-delay", "500"),
+        ("cluster.registration.refused-registration-delay", "1000"),
+        ("heartbeat.interval", "2000"),
         ("pekko.ask.timeout", "60s"),
         ("taskmanager.registration.timeout", "1h"),
         ("taskmanager.cpu.cores", "2"),

@@ -21,6 +21,7 @@ mod flink;
 mod helm;
 pub mod http;
 mod kubectl;
+pub mod lifecycle;
 pub mod node;
 mod output;
 mod process;

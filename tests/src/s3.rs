@@ -23,6 +23,10 @@ impl S3Server {
     pub const READER: (&str, &str) = ("reader-key-id", "reader-secret-key");
 
     pub fn start(port: u16) -> Self {
+        Self::start_on("127.0.0.1", port)
+    }
+
+    pub(crate) fn start_on(address: &str, port: u16) -> Self {
         let folder = scratch("s3");
         let identity = |(id, key): (&str, &str), action: &str| json!({"name": id, "credentials": [{"accessKey": id, "secretKey": key}], "actions": [action]});
         let identities = [
@@ -51,6 +55,7 @@ impl S3Server {
             "-s3.port.iceberg=0",
             "-s3.localSocket=s3.sock",
         ]);
+        command.arg(format!("-s3.ip.bind={address}"));
         let mut sockets = Vec::new();
         for part in ["master", "volume", "filer", "s3"] {
             let (http, grpc) = (if part == "s3" { port } else { free_port() }, free_port());
@@ -60,7 +65,7 @@ impl S3Server {
         }
         let server = Self {
             process: Process::spawn("s3", command),
-            url: format!("http://127.0.0.1:{port}"),
+            url: format!("http://{address}:{port}"),
             sockets,
         };
         let health = format!("{}/healthz", server.url);

@@ -20,6 +20,7 @@ import pins
 from cache import ToolError, cached, say
 
 REPOSITORY = Path(__file__).resolve().parents[2]
+DATAGEN = "org/apache/flink/connector/datagen/"
 
 
 def run(*command: object) -> None:
@@ -118,9 +119,13 @@ def jobs() -> Path:
             classes, jar = scratch / name, staged / f"{name}.jar"
             options = ("--release", "11", "-proc:none", "-cp", libraries, "-d", classes)
             run(jdk / "javac", *options, *sources)
+            # Flink 1.18 does not ship this connector, so a job brings it.
+            with zipfile.ZipFile(next(libraries.parent.glob("flink-dist-*.jar"))) as dist:
+                dist.extractall(classes, [it for it in dist.namelist() if it.startswith(DATAGEN)])
             run(jdk / "jar", "--create", "--file", jar, "--main-class", main, "-C", classes, ".")
 
-    return cached("jobs", "".join(path.read_text("utf-8") for path in example + faulty), build)
+    sources = "".join(path.read_text("utf-8") for path in example + faulty)
+    return cached("jobs", DATAGEN + sources, build)
 
 
 def pyflink() -> Path:

@@ -8,6 +8,7 @@ RATTLER = "py-rattler==0.30.0"
 CONDA = {
     "kubernetes": ["kubernetes-server=1.34.3", "kubernetes-client=1.34.3", "etcd=3.4.16"],
     "jdk": ["openjdk=17.0.18"],
+    "jdk-8": ["openjdk=8.0.412"],
     # Argo CD runs health scripts on Lua 5.1.
     "deploy": ["kubernetes-helm=3.19.0", "kustomize=5.8.1", "lua=5.1.5", "prometheus=2.34.0"],
     "coredns": ["coredns=1.8.4"],

@@ -8,7 +8,7 @@ use weir_planner::request::{Checkpoint, Savepoint, SavepointOutcome};
 use weir_planner::{Failure, FailureKind, JobId, JobView, Trigger};
 
 use super::Caller;
-use crate::flink::replies::{Exceptions, Operation, Progress, Triggered};
+use crate::flink::replies::{CheckpointConfig, Exceptions, Operation, Progress, Triggered};
 use crate::flink::{Call, CallError, Flink};
 
 /// How long the answer to a stop is held back so that it arrives together with the job's end.
@@ -29,6 +29,22 @@ async fn outcome(flink: &Flink, path: &[&str]) -> Result<Operation, CallError> {
     }
 }
 
+/// ForSt fails its task when it is asked for a canonical savepoint. Only Flink knows the backend, since the
+/// cluster or the job's code may have chosen it.
+async fn is_on_forst(flink: &Flink, job: JobId) -> Result<bool, CallError> {
+    let path = ["jobs", &job.to_string(), "checkpoints", "config"];
+    match flink
+        .call::<CheckpointConfig>(Call::get("checkpoint-config", &path))
+        .await
+    {
+        Ok(config) => Ok(config
+            .state_backend
+            .is_some_and(|name| name.contains("ForSt"))),
+        Err(error) if error.has_status(reqwest::StatusCode::NOT_FOUND) => Ok(false),
+        Err(error) => Err(error),
+    }
+}
+
 pub(crate) async fn trigger_savepoint(
     flink: &Flink,
     job: JobId,
@@ -40,7 +56,7 @@ pub(crate) async fn trigger_savepoint(
     } else {
         ("savepoint", "savepoints", "target-directory")
     };
-    let format = if trigger.native {
+    let format = if trigger.native || is_on_forst(flink, job).await? {
         "NATIVE"
     } else {
         "CANONICAL"
@@ -87,17 +103,24 @@ pub(crate) async fn dispose(flink: &Flink, path: &str) -> Result<(), CallError> 
     }
 }
 
+/// Whether it has one of the reasons for which Flink gives a snapshot up after something else has failed.
+fn is_secondary(trace: &str) -> bool {
+    const REASONS: &[&str] = &[
+        "CheckpointCoordinator shutdown",
+        "Coordinator is suspending",
+        "FailoverRegion is restarting",
+        "JobManager failure",
+        "Task has failed",
+        "The job has failed",
+        "task is closing",
+    ];
+    REASONS.iter().any(|words| trace.contains(words))
+}
+
 /// When a task fails under a snapshot, Flink reports only that the snapshot was given up. The task's own
 /// failure is in the job's history, after the last change in `before`.
 pub(crate) async fn behind(flink: &Flink, before: Option<JobView>, trace: String) -> String {
-    let is_secondary = [
-        "Coordinator is suspending",
-        "Task has failed",
-        "JobManager failure",
-    ]
-    .iter()
-    .any(|words| trace.contains(words));
-    let Some((before, config)) = before.zip(flink.config()).filter(|_| is_secondary) else {
+    let Some((before, config)) = before.zip(flink.config()).filter(|_| is_secondary(&trace)) else {
         return trace;
     };
     tokio::time::sleep(config.facts.cache_lag).await;
@@ -202,7 +225,17 @@ impl Caller {
 
 #[cfg(test)]
 mod tests {
-    use super::written_despite;
+    use super::{is_secondary, written_despite};
+
+    #[test]
+    fn a_failover_is_not_taken_for_the_cause_of_a_failed_snapshot() {
+        assert!(is_secondary(
+            "x.CheckpointException: FailoverRegion is restarting."
+        ));
+        assert!(!is_secondary(
+            "x.CheckpointException: Checkpoint expired before completing."
+        ));
+    }
 
     #[test]
     fn the_path_of_a_stop_that_broke_late_is_read_from_its_failure() {

@@ -18,6 +18,7 @@ impl Caller {
         for setting in &spec.secret_settings {
             Secrets::current(&self.context, self.namespace(), &setting.secret).await?;
         }
+        self.check_changelog(request)?;
         let program = Invocation {
             spec,
             dirs: &request.dirs,
@@ -49,6 +50,27 @@ impl Caller {
             self.explain("PlanFailed", planned.await).await?;
         }
         Ok(prepared)
+    }
+
+    /// Admission cannot see the options of an external cluster.
+    fn check_changelog(&self, request: &Prepare) -> Result<(), Failure> {
+        let spec = &request.spec;
+        let is_at_risk = request.digest.is_none()
+            && spec.stateful
+            && spec.revision().is_none()
+            && !spec.claims_state()
+            && !spec.sets("state.changelog.enabled");
+        let has_changelog = || {
+            self.flink(&request.endpoint)
+                .config()
+                .is_some_and(|it| it.has_changelog)
+        };
+        if is_at_risk && has_changelog() {
+            let cause = "The cluster has the changelog on, with which every checkpoint fails after a restore that does not \
+                claim its state. On the job, set execution.state-recovery.claim-mode: CLAIM or state.changelog.enabled: false";
+            return Err(Failure::refused("ClusterUnusable", cause));
+        }
+        Ok(())
     }
 
     /// Sees that the jar is on the JobManager.

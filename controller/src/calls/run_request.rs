@@ -1,4 +1,4 @@
-//! The body of Flink's run and plan calls. Flink ignores a misspelt field.
+//! The body of Flink's run and plan calls. Flink before 1.20 refuses a field that it does not know.
 
 use serde_json::{Value, json};
 use weir_planner::Failure;
@@ -46,7 +46,9 @@ impl Caller {
                 );
                 Failure::unavailable("SecretUnusable", cause)
             })?;
-            options[&setting.key] = value.into();
+            for key in program.names_of(&setting.key) {
+                options[key] = value.into();
+            }
         }
         Ok(json!({
             "entryClass": program.entry_class(),

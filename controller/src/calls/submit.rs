@@ -32,9 +32,9 @@ impl Caller {
             {
                 body["allowNonRestoredState"] = spec.allow_non_restored_state.into();
             }
-            if !spec.sets("execution.state-recovery.claim-mode") {
+            // Flink before 1.20 refuses a body with this field's newer name.
+            if !spec.claims_state() {
                 body["restoreMode"] = "NO_CLAIM".into();
-                body["claimMode"] = "NO_CLAIM".into();
             }
         }
 

@@ -57,6 +57,7 @@ pub(crate) struct Config {
     /// Where uploaded jars are on its disk.
     pub upload_dir: String,
     pub python_files: Option<String>,
+    pub has_changelog: bool,
 }
 
 #[derive(Default)]
@@ -308,6 +309,8 @@ fn config(entries: &[ConfigEntry]) -> Config {
             sets_checkpoint_interval: duration("execution.checkpointing.interval")
                 .is_some_and(|every| !every.is_zero()),
         }),
+        has_changelog: get("state.changelog.enabled")
+            .is_some_and(|on| on.eq_ignore_ascii_case("true")),
         upload_dir: format!(
             "{}/flink-web-upload",
             get("web.upload.dir")

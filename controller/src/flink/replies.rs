@@ -151,6 +151,7 @@ pub(crate) struct Checkpoint {
 #[derive(Deserialize)]
 pub(crate) struct CheckpointConfig {
     pub externalization: Externalization,
+    pub state_backend: Option<String>,
 }
 
 #[derive(Deserialize)]

@@ -137,11 +137,24 @@ impl Pass<'_> {
                 .await;
         };
 
-        let format = spec
-            .format
-            .as_deref()
-            .and_then(SavepointFormat::parse)
-            .unwrap_or(release.spec.savepoint_format);
+        let asked = spec.format.as_deref().and_then(SavepointFormat::parse);
+        let backend = release
+            .spec
+            .option("state.backend.type")
+            .unwrap_or_default();
+        if asked == Some(SavepointFormat::Canonical)
+            && backend.to_ascii_lowercase().contains("forst")
+        {
+            let (status, cause) = (
+                self.savepoint.status.clone(),
+                "The ForSt state backend takes no canonical savepoint. Ask for one without a format",
+            );
+            return self
+                .show(status, Standing::Stalled, FAILED, cause)
+                .await
+                .map(|()| None);
+        }
+        let format = asked.unwrap_or(release.spec.savepoint_format);
         let trigger = Trigger {
             id: format!("{:032x}", fastrand::u128(..)),
             directory,

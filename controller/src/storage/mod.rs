@@ -1,18 +1,17 @@
 //! The stores that jars come from. The controller's own identity is used only below a `--storage-prefix`.
 
 mod access;
+mod google;
+mod identity;
 mod object;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
-use object_store::azure::{AzureConfigKey, MicrosoftAzureBuilder};
-use object_store::gcp::{GoogleCloudStorageBuilder, GoogleConfigKey};
+use object_store::ObjectStore;
 use object_store::local::LocalFileSystem;
 use object_store::path::Path;
-use object_store::{ClientConfigKey, ObjectStore, RetryConfig};
 use parking_lot::Mutex;
 use url::{Position, Url};
 use weir_planner::Failure;
@@ -20,8 +19,6 @@ use weir_spec::values::is_below;
 
 pub(crate) use access::Access;
 pub(crate) use object::Object;
-
-const LONGEST_SILENCE: &str = "30s";
 
 pub(crate) struct Storage {
     prefixes: Vec<Url>,
@@ -92,10 +89,6 @@ fn unavailable(cause: impl std::fmt::Display) -> Failure {
     )
 }
 
-fn failure(error: object_store::Error) -> Failure {
-    unavailable(describe(&error))
-}
-
 impl Storage {
     pub fn new(prefixes: Vec<Url>, longest_request: Duration) -> Self {
         Self {
@@ -115,55 +108,27 @@ impl Storage {
             _ => object::key(url).map_err(unavailable)?,
         };
         Ok(Some(Place {
-            store: self.store(url).map_err(failure)?,
+            store: self.store(url).await?,
             path,
         }))
     }
 
-    fn store(&self, url: &Url) -> object_store::Result<Arc<dyn ObjectStore>> {
+    async fn store(&self, url: &Url) -> Result<Arc<dyn ObjectStore>, Failure> {
         let bucket = &url[..Position::BeforePath];
         if let Some(store) = self.stores.lock().get(bucket) {
             return Ok(Arc::clone(store));
         }
-        // The planner repeats a call by itself, and shows why.
-        let retry = RetryConfig {
-            max_retries: 2,
-            retry_timeout: Duration::from_secs(20),
-            ..RetryConfig::default()
-        };
-        // The client's own limit of 30 s for a whole request would cut a large jar off.
-        let limit = humantime::format_duration(self.longest_request).to_string();
-        let (whole, silence) = (ClientConfigKey::Timeout, ClientConfigKey::ReadTimeout);
-        let store: Arc<dyn ObjectStore> = match url.scheme() {
-            "s3" => Arc::new(
-                AmazonS3Builder::from_env()
-                    .with_config(AmazonS3ConfigKey::Client(whole), limit)
-                    .with_config(AmazonS3ConfigKey::Client(silence), LONGEST_SILENCE)
-                    .with_url(bucket)
-                    .with_retry(retry)
-                    .build()?,
-            ),
-            "gs" => Arc::new(
-                GoogleCloudStorageBuilder::from_env()
-                    .with_config(GoogleConfigKey::Client(whole), limit)
-                    .with_config(GoogleConfigKey::Client(silence), LONGEST_SILENCE)
-                    .with_url(bucket)
-                    .with_retry(retry)
-                    .build()?,
-            ),
-            "abfss" => Arc::new(
-                MicrosoftAzureBuilder::from_env()
-                    .with_config(AzureConfigKey::Client(whole), limit)
-                    .with_config(AzureConfigKey::Client(silence), LONGEST_SILENCE)
-                    .with_url(bucket)
-                    .with_retry(retry)
-                    .build()?,
-            ),
-            _ => Arc::new(LocalFileSystem::new()),
-        };
-        self.stores
-            .lock()
-            .insert(bucket.to_owned(), Arc::clone(&store));
+        if url.scheme() == "file" {
+            return Ok(Arc::new(LocalFileSystem::new()));
+        }
+        let object = Object::parse(url).map_err(unavailable)?;
+        let client = identity::connect(&object, self.longest_request).await;
+        let identity::Client { store, lasts } = client.map_err(unavailable)?;
+        if lasts {
+            self.stores
+                .lock()
+                .insert(bucket.to_owned(), Arc::clone(&store));
+        }
         Ok(store)
     }
 }

@@ -13,7 +13,10 @@ pub(crate) fn accept(pass: &mut Pass<'_>) -> Result<(), String> {
     if accepted == Some(pass.job.spec) {
         return Ok(());
     }
-    let spec = pass.world.judge(accepted)?;
+    let mut spec = pass.world.judge(accepted)?;
+    if let Some(release) = &pass.ledger.release {
+        spec = spec.following(&release.spec);
+    }
 
     // The edit may be the mend, so it gets a fresh set of attempts.
     let ledger = &mut pass.ledger;

@@ -30,6 +30,7 @@ pub(crate) fn keep_house(pass: &mut Pass<'_>, spec: &Spec, goal: &Goal, savepoin
     write_records(pass);
     if let Some(release) = &steady {
         ownership::catch_up(pass, release);
+        forget_claimed(pass, release, savepoints);
         retire(pass, spec, release, savepoints);
         sweep(pass, release);
     }
@@ -195,6 +196,31 @@ fn write_records(pass: &mut Pass<'_>) {
     }
 }
 
+/// Flink deletes a savepoint that it has claimed, so its record would name nothing.
+fn forget_claimed(pass: &mut Pass<'_>, release: &Release, savepoints: &[RecordView]) {
+    let run = pass
+        .ledger
+        .run
+        .as_ref()
+        .filter(|run| run.checkpoint.is_some());
+    let claimed = run.and_then(|run| run.origin.path.clone());
+    if claimed.is_none() || !release.spec.claims_state() {
+        return;
+    }
+    pass.shown
+        .last_savepoint
+        .take_if(|last| last.path == claimed);
+    let is_stale =
+        |view: &&RecordView| view.record.is_some() && !view.is_live_final() && view.path == claimed;
+    for view in savepoints.iter().filter(is_stale) {
+        pass.ask(Retire {
+            endpoint: release.endpoint.clone(),
+            name: view.name.clone(),
+            path: None,
+        });
+    }
+}
+
 /// Disposes of the records beyond `savepoints.keep`. Savepoints that users asked for are theirs.
 fn retire(pass: &mut Pass<'_>, spec: &Spec, release: &Release, savepoints: &[RecordView]) {
     let mut records: Vec<_> = savepoints
@@ -293,11 +319,7 @@ fn sweep(pass: &mut Pass<'_>, release: &Release) {
         return;
     }
     // A job that claims what it restores from goes on using those files, and clears them itself.
-    const CLAIM_MODE: &str = "execution.state-recovery.claim-mode";
-    let claims_nothing = (release.spec.settings.get(CLAIM_MODE))
-        .is_some_and(|mode| mode.eq_ignore_ascii_case("NO_CLAIM"));
-    let keep = (release.spec.sets(CLAIM_MODE) && !claims_nothing)
-        || pass.world.needed_elsewhere(&litter.directory, None);
+    let keep = release.spec.claims_state() || pass.world.needed_elsewhere(&litter.directory, None);
     if !keep {
         if !ownership::may_remove_state(pass, release) {
             return;

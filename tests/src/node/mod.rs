@@ -19,8 +19,8 @@ pub use images::Image;
 use serde_json::{Value, json};
 
 use crate::{
-    CHART, ControlPlane, FileServer, FlinkVersion, Kubectl, Process, Space, eventually, helm, http,
-    run, session, tools,
+    CHART, ControlPlane, FileServer, FlinkVersion, Kubectl, Process, S3Server, Space, eventually,
+    helm, http, run, session, tools,
 };
 
 static NODE: LazyLock<RwLock<Node>> = LazyLock::new(|| RwLock::new(Node::start()));
@@ -138,6 +138,11 @@ impl Node {
                 .replace("@SHARED@", &daemons::shared_folder().to_string_lossy()),
         );
         self.service_url(space, "flink-jobmanager", 8081)
+    }
+
+    /// An S3 server at an address that pods reach.
+    pub fn start_s3(&self) -> S3Server {
+        S3Server::start_on(daemons::ADDRESS, crate::free_port())
     }
 
     /// Waits until a TaskManager is registered.

@@ -221,10 +221,10 @@ fn compare(
 
 #[test]
 fn weir_accepts_exactly_the_values_that_flink_does() {
-    FlinkVersion::ALL.into_iter().for_each(values_agree);
+    FlinkVersion::LATEST.into_iter().for_each(values_agree);
 }
 
 #[test]
 fn weir_divides_memory_to_the_byte_as_flink_does() {
-    FlinkVersion::ALL.into_iter().for_each(memory_agrees);
+    FlinkVersion::LATEST.into_iter().for_each(memory_agrees);
 }

@@ -36,7 +36,7 @@ use weir_tests::{
 static BED: LazyLock<Testbed> = LazyLock::new(|| {
     let chosen = std::env::var("WEIR_TEST_FLINK").ok();
     let version = chosen.map(|minor| {
-        *FlinkVersion::ALL
+        *FlinkVersion::LATEST
             .iter()
             .find(|version| version.minor() == minor)
             .unwrap()

@@ -9,7 +9,9 @@ mod installation;
 mod python;
 mod recovery;
 mod release;
+mod s3;
 mod shared;
+mod versions;
 
 use serde_json::{Value, json};
 use weir_tests::node::Node;

@@ -33,7 +33,6 @@ pub fn crash_with_ha(node: &Node, space: &Space, job: &Value) {
     let seen = wait_for("completed", 0);
     node.crash(&pods(space, "jobmanager")[0]);
     wait_for("completed", wait_for("restored", seen) + 1);
-    space.output(name_of(job)).assert_grows_exactly_once();
     let resumed = space.wait_ready("flinkjob", name_of(job));
     assert_eq!(status(&resumed, "jobId"), status(job, "jobId"));
 }
@@ -75,6 +74,7 @@ fn an_application_comes_back_from_its_newest_checkpoint() {
         let mut job = application(&node, &space, version);
         job["spec"]["flinkConfiguration"][RETAINED] = retained.into();
         crash_with_ha(&node, &space, &space.start(&job));
+        space.output("job").assert_grows_exactly_once();
         delete_jobs(&space);
     }
 }

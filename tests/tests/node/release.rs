@@ -29,7 +29,10 @@ fn it_restarts_no_job_and_changes_no_pod() {
     let [shared, own] = &spaces;
     apply_cluster(shared, &cluster_spec(&node, shared, FlinkVersion::V1_20));
     shared.apply_json(&shared.job("job"));
-    let second = own.start(&application(&node, own, FlinkVersion::V2_3));
+    // The next version of the renderer hands this option to the job's cluster.
+    let mut job = application(&node, own, FlinkVersion::V2_3);
+    job["spec"]["flinkConfiguration"]["classloader.resolve-order"] = "child-first".into();
+    let second = own.start(&job);
     let jobs = [shared.start(&shared.job("job")), second];
     let before = spaces.each_ref().map(pods);
 

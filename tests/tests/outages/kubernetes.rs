@@ -126,7 +126,7 @@ fn a_second_cluster_on_one_state_dir_waits_until_the_job_is_moved_on_purpose() {
     assert_eq!(status(&moved, "restoredFrom"), last);
 
     space.edit("job", json!({"state": "Running"}));
-    space.wait_reason("flinkjob", "job", "OwnedElsewhere");
+    space.wait_reason("flinkjob", "job", "EarlierStateFound");
     space.ok(&["delete", "flinkjob", "job", "--timeout=3m"]);
     space.output("job").assert_grows_exactly_once();
     assert_eq!(stage.flink.live_jobs(space, "job"), [""; 0]);

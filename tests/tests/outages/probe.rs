@@ -43,3 +43,27 @@ fn an_evicted_probe_is_named_and_created_again_and_does_not_count_as_passed() {
         is_new.then_some(()).ok_or_else(String::new)
     });
 }
+
+#[test]
+fn a_probe_is_made_as_large_as_a_limit_range_demands() {
+    let plane = ControlPlane::start();
+    let _controller = Controller::start(&plane, &[]);
+    let space = Space::new(plane.namespace("limit-range"), &FILES);
+    let least = json!({"type": "Container", "min": {"cpu": "200m", "memory": "256Mi"}});
+    space.apply_json(&json!({
+        "apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "least"}, "spec": {"limits": [least]},
+    }));
+    space.apply_json(&json!({
+        "apiVersion": "weir.dev/v1beta1", "kind": "FlinkJob", "metadata": {"name": "job"},
+        "spec": {
+            "executionMode": "Application", "upgradeMode": "Stateless",
+            "jarUri": "local:///job.jar", "cluster": {"image": "flink:2.3"},
+        },
+    }));
+    let probe = eventually("a probe", || {
+        space.list("pod").pop().ok_or_else(String::new)
+    });
+    let containers = probe["spec"]["containers"].as_array().unwrap().iter();
+    let memory = Vec::from_iter(containers.map(|it| &it["resources"]["requests"]["memory"]));
+    assert_eq!(memory, ["1600Mi", "256Mi"]);
+}

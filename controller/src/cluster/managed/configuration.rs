@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use weir_spec::SecretSetting;
+use weir_spec::{Renderer, SecretSetting};
 
 use super::Blueprint;
 use super::parts::Kind;
@@ -53,10 +53,17 @@ pub(super) fn option_lines<'a>(
 
 pub(super) fn config_map(blueprint: &Blueprint<'_>) -> (Kind, Value) {
     let mut data = json!({"start.sh": include_str!("start.sh"), "options.sh": script(blueprint)});
+    if enables_plugins(blueprint) {
+        data["plugins.sh"] = include_str!("plugins.sh").into();
+    }
     for (name, content) in blueprint.spec.log_configuration.iter().flatten() {
         data[format!("log.{name}")] = content.as_str().into();
     }
     blueprint.object(Kind::ConfigMap, &suffix(blueprint), json!({"data": data}))
+}
+
+fn enables_plugins(blueprint: &Blueprint<'_>) -> bool {
+    blueprint.renderer >= Renderer::V2 && !blueprint.resolved.file_systems.is_empty()
 }
 
 fn options(blueprint: &Blueprint<'_>) -> BTreeMap<String, String> {
@@ -141,5 +148,65 @@ fn script(blueprint: &Blueprint<'_>) -> String {
                 .into(),
         );
     }
+    if enables_plugins(blueprint) {
+        let schemes = Vec::from_iter(blueprint.resolved.file_systems.iter().copied());
+        lines.push(r#"source "$given/plugins.sh""#.into());
+        lines.push(format!(
+            "enable_plugins /weir/work/plugins {}",
+            schemes.join(" ")
+        ));
+    }
     lines.join("\n") + "\n"
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::process::Command;
+
+    use weir_tests::{run, scratch};
+
+    /// The jars that Flink would load as plugins, from an image that has these beside the official one's.
+    fn loaded(own: &[&str], schemes: &str) -> String {
+        let home = scratch("image");
+        let shipped = [
+            "azure-fs-hadoop",
+            "gs-fs-hadoop",
+            "s3-fs-hadoop",
+            "s3-fs-presto",
+        ];
+        let shipped = shipped.map(|name| format!("opt/flink-{name}-2.3.0.jar"));
+        let files = shipped
+            .iter()
+            .map(String::as_str)
+            .chain(["plugins/metrics/jmx.jar"]);
+        for file in files.chain(own.iter().copied()).map(|file| home.join(file)) {
+            fs::create_dir_all(file.parent().unwrap()).unwrap();
+            fs::write(file, "").unwrap();
+        }
+        let script = format!(
+            "set -euo pipefail\n{}\nfor start in 1 2; do unset FLINK_PLUGINS_DIR; enable_plugins $FLINK_HOME/work {schemes}; done
+            cd ${{FLINK_PLUGINS_DIR:-$FLINK_HOME/plugins}} && ls -L */*.jar",
+            include_str!("plugins.sh")
+        );
+        let listed = run(Command::new("bash").env("FLINK_HOME", home), &script).expect_success();
+        Vec::from_iter(listed.lines().filter_map(|path| path.rsplit('/').next())).join(" ")
+    }
+
+    #[test]
+    fn each_scheme_gets_one_plugin_beside_the_images_own() {
+        assert_eq!(
+            loaded(&[], "abfss gs oss s3 s3a wasb"),
+            "flink-azure-fs-hadoop-2.3.0.jar flink-gs-fs-hadoop-2.3.0.jar flink-s3-fs-hadoop-2.3.0.jar jmx.jar"
+        );
+    }
+
+    #[test]
+    fn a_plugin_that_the_image_has_chosen_gets_no_rival() {
+        let presto = ["plugins/own/flink-s3-fs-presto-2.3.0.jar"];
+        assert_eq!(
+            loaded(&presto, "s3"),
+            "jmx.jar flink-s3-fs-presto-2.3.0.jar"
+        );
+    }
 }

@@ -11,7 +11,7 @@ use super::configuration::{self, quoted};
 use super::merge::merge;
 use super::parts::{Kind, Part};
 use super::workloads::{self, REVISION_LABEL, ROLE_LABEL, Role};
-use super::{Blueprint, Parts, launch, pods};
+use super::{Blueprint, launch, pods, small_pod};
 use crate::context::Context;
 use crate::kubernetes::{Job, Key};
 use crate::program::{STATE_HELPER, STATE_HELPER_CLASS};
@@ -60,7 +60,7 @@ pub(crate) async fn run_helper_pod(
     // The cause is shown in the job's status, which must not change with each try.
     let unnamed = |cause: String| cause.replace(&suffix, "helper");
     for (kind, manifest) in objects(&blueprint, &suffix, spec, request) {
-        (Parts::apply(context, blueprint.uid, kind, &manifest).await).map_err(unnamed)?;
+        (small_pod::apply(context, &blueprint, kind, &manifest).await).map_err(unnamed)?;
     }
 
     let pod = || {

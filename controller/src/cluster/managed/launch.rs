@@ -4,9 +4,9 @@ use base64::Engine;
 use serde_json::{Value, json};
 use url::Url;
 use weir_planner::{Identity, Launch, Spec, Start};
-use weir_spec::Program;
-use weir_spec::flink::{Version, canonical_key};
+use weir_spec::flink::{Version, canonical_key, newest_name};
 use weir_spec::values::ArtifactUri;
+use weir_spec::{Program, Renderer};
 
 use super::Blueprint;
 use super::configuration::{self, quoted};
@@ -83,7 +83,12 @@ impl Application<'_> {
         let mut options = invocation.options(&self.job.name);
         options.retain(|key, _| owned.iter().all(|(name, _)| *name != canonical_key(key)));
         options.extend(added.iter().map(|(key, value)| (*key, value.as_str())));
-        let mut lines = configuration::option_lines(options, SECRETS, &spec.secret_settings);
+        let mut secrets = spec.secret_settings.clone();
+        // A variable is read once, so it goes under the one name that this Flink prefers.
+        for setting in secrets.iter_mut().filter(|_| spec.renderer >= Renderer::V2) {
+            setting.key = newest_name(&setting.key, self.blueprint.resolved.version).to_owned();
+        }
+        let mut lines = configuration::option_lines(options, SECRETS, &secrets);
 
         lines.push(format!("ha_epoch={}", self.launch.job));
         if let Some(url) = self.artifact_url {

@@ -13,6 +13,7 @@ mod readiness;
 mod renderer;
 mod rollout;
 mod sizing;
+mod small_pod;
 mod teardown;
 mod workloads;
 
@@ -21,7 +22,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use weir_planner::{Endpoint, Standing};
-use weir_spec::{FlinkClusterSpec, ResolvedCluster};
+use weir_spec::{FlinkClusterSpec, Renderer, ResolvedCluster};
 
 pub(crate) use helper_pod::run_helper_pod;
 pub(crate) use parts::{CLUSTER_LABEL, Parts};
@@ -37,7 +38,6 @@ use crate::work::{Outcome, Topic};
 use application::Duty;
 use components::{Component, Stand, State};
 use parts::{Kind, OWNER_LABEL, Part};
-use renderer::Renderer;
 use rollout::Rollout;
 
 const JOB_MANAGER: &str = "JobManagerReady";
@@ -61,6 +61,7 @@ struct Blueprint<'a> {
     resolved: ResolvedCluster,
     /// Changes when the pods must be replaced.
     revision: String,
+    renderer: Renderer,
 }
 
 impl<'a> Blueprint<'a> {
@@ -75,6 +76,7 @@ impl<'a> Blueprint<'a> {
             spec: &object.spec,
             resolved: ResolvedCluster::new(&object.spec).map_err(|error| error.to_string())?,
             revision: cluster.revision.clone(),
+            renderer: renderer::of_revision(&cluster.revision, parts)?,
         })
     }
 
@@ -128,10 +130,9 @@ impl Pass<'_> {
         if object.metadata.deletion_timestamp.is_some() || object.spec.external.is_some() {
             return self.tear_down(&parts).await;
         }
-        let renderer = match Renderer::of(&self.before()) {
-            Ok(renderer) => renderer,
-            Err(cause) => return self.leave_alone("Blocked", cause).await,
-        };
+        if let Err(cause) = renderer::check(&self.before(), &parts) {
+            return self.leave_alone("Blocked", cause).await;
+        }
         let (endpoint, blueprint) = match super::endpoint(&self.facts(), self.cluster)
             .and_then(|at| Ok((at, Blueprint::new(key, self.cluster, &parts)?)))
         {
@@ -151,7 +152,8 @@ impl Pass<'_> {
                 ..Report::new(Standing::Stalled, "Blocked", cause)
             },
         };
-        report.status.renderer_version = Some(renderer as i64);
+        report.status.renderer_version =
+            renderer::in_use(&parts).or(Some(blueprint.renderer.version()));
         let is_stuck = report.standing == Standing::Stalled || report.reason == DRAINING;
         self.show(report).await?;
         Ok(is_stuck.then(|| now() + RECHECK))
@@ -249,7 +251,7 @@ impl Pass<'_> {
             Parts::try_out(self.context, *kind, manifest).await?;
         }
         for (kind, manifest) in &component.objects {
-            Parts::apply(self.context, blueprint.uid, *kind, manifest).await?;
+            small_pod::apply(self.context, blueprint, *kind, manifest).await?;
         }
         Ok(())
     }

@@ -14,12 +14,16 @@ use super::workloads::{REVISION_LABEL, Role, template};
 /// The container that looks for the program.
 pub(super) const PROGRAM: &str = "weir-program";
 
+pub(super) fn resources() -> Value {
+    let small = json!({"cpu": "10m", "memory": "32Mi"});
+    json!({"requests": small, "limits": small})
+}
+
 pub(super) fn pod(blueprint: &Blueprint<'_>) -> (Kind, Value) {
     let pods =
         [Role::JobManager, Role::TaskManager].map(|role| template(blueprint, role)["spec"].take());
-    let small = json!({"cpu": "10m", "memory": "32Mi"});
     let like = |container: &Value, name: &str, command: Value| {
-        let mut probe = json!({"name": name, "command": command, "resources": {"requests": small, "limits": small}});
+        let mut probe = json!({"name": name, "command": command, "resources": resources()});
         for field in ["image", "imagePullPolicy", "securityContext"] {
             merge(&mut probe, &json!({field: container[field]}));
         }

@@ -1,12 +1,13 @@
 //! The pods of a cluster.
 //!
-//! A change to a pod template here belongs in a new version of the [renderer](super::renderer).
+//! A change to a pod template here belongs in a new version of the [`Renderer`].
 
 use serde_json::{Value, json};
-use weir_spec::ResolvedRole;
+use weir_spec::{Renderer, ResolvedRole};
 
 use super::merge::merge;
 use super::parts::Kind;
+use super::renderer::RENDERER_LABEL;
 use super::{Blueprint, CLUSTER_LABEL, components, configuration};
 
 pub(super) const ROLE_LABEL: &str = "weir.dev/role";
@@ -41,7 +42,7 @@ impl Role {
 }
 
 pub(super) fn deployment(blueprint: &Blueprint<'_>, role: Role, replicas: u32) -> (Kind, Value) {
-    let fields = json!({
+    let mut fields = json!({
         "metadata": {"labels": {ROLE_LABEL: role.name(), REVISION_LABEL: blueprint.revision}},
         "spec": {
             "replicas": replicas,
@@ -51,6 +52,10 @@ pub(super) fn deployment(blueprint: &Blueprint<'_>, role: Role, replicas: u32) -
             "template": template(blueprint, role),
         },
     });
+    if blueprint.renderer >= Renderer::V2 {
+        fields["metadata"]["labels"][RENDERER_LABEL] =
+            blueprint.renderer.version().to_string().into();
+    }
     blueprint.object(Kind::Deployment, role.name(), fields)
 }
 

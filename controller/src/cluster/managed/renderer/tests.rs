@@ -1,16 +1,23 @@
-//! `v1.json` holds what the first release rendered for each of these cases. It must never change.
+//! Each JSON file here holds what one version renders for these cases. None may ever change.
+
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 use weir_planner::{Identity, Launch, Release, Start};
-use weir_spec::{FlinkClusterSpec, Placement, ResolvedCluster};
+use weir_spec::{FlinkClusterSpec, Placement, Renderer, ResolvedCluster};
 
 use super::super::application::Duty;
 use super::super::components::{self, Stand};
 use super::super::launch::Application;
+use super::super::parts::{Kind, Part};
 use super::super::{Blueprint, Rollout};
 use crate::kubernetes::Key;
 
-fn objects(spec: &FlinkClusterSpec, duty: impl FnOnce(&Blueprint<'_>) -> Duty) -> Value {
+fn objects(
+    renderer: Renderer,
+    spec: &FlinkClusterSpec,
+    duty: impl FnOnce(&Blueprint<'_>) -> Duty,
+) -> Value {
     let blueprint = Blueprint {
         key: &Key::new("shop", "orders"),
         uid: "cluster-uid",
@@ -18,6 +25,7 @@ fn objects(spec: &FlinkClusterSpec, duty: impl FnOnce(&Blueprint<'_>) -> Duty) -
         spec,
         resolved: ResolvedCluster::new(spec).unwrap(),
         revision: weir_planner::revision(spec),
+        renderer,
     };
     let stand = Stand {
         blueprint: &blueprint,
@@ -35,13 +43,16 @@ fn objects(spec: &FlinkClusterSpec, duty: impl FnOnce(&Blueprint<'_>) -> Duty) -
     }))
 }
 
-fn session(spec: Value) -> Value {
-    objects(&serde_json::from_value(spec).unwrap(), |_| Duty::Serve)
+fn session(renderer: Renderer, spec: Value) -> Value {
+    objects(renderer, &serde_json::from_value(spec).unwrap(), |_| {
+        Duty::Serve
+    })
 }
 
 /// With no `start`, the cluster is between two runs.
-fn application(mut spec: Value, start: Option<Start<'_>>) -> Value {
+fn application(renderer: Renderer, mut spec: Value, start: Option<Start<'_>>) -> Value {
     spec["executionMode"] = "Application".into();
+    spec["rendererVersion"] = renderer.version().into();
     let release: Release = serde_json::from_value(json!({
         "spec": spec, "digest": "ab".repeat(32), "endpoint": {"url": "http://orders-rest.shop.svc:8081"},
         "dirs": {"checkpoints": "s3://state/shop/orders/checkpoints"},
@@ -51,7 +62,7 @@ fn application(mut spec: Value, start: Option<Start<'_>>) -> Value {
     let Placement::Dedicated(own) = &release.spec.placement else {
         panic!("an application has its own cluster")
     };
-    objects(own, |blueprint| {
+    objects(renderer, own, |blueprint| {
         let Some(start) = start else {
             return Duty::Idle;
         };
@@ -74,7 +85,9 @@ fn application(mut spec: Value, start: Option<Start<'_>>) -> Value {
     })
 }
 
-fn cases() -> Value {
+fn cases(renderer: Renderer) -> Value {
+    let session = |spec| session(renderer, spec);
+    let application = |spec, start| application(renderer, spec, start);
     let secret = json!([{"key": "s3.secret-key", "secretKeyRef": {"name": "s3", "key": "secret"}}]);
     let cluster = json!({"image": "flink:2.3", "stateDir": "s3://state"});
     let local = json!({"cluster": {"image": "flink:1.18"}, "stateDir": "s3://state", "jarUri": "local:///job.jar"});
@@ -111,10 +124,11 @@ fn cases() -> Value {
     })
 }
 
-#[test]
-fn the_objects_of_version_1_never_change() {
-    let golden: Value = serde_json::from_str(include_str!("v1.json")).unwrap();
-    let rendered = cases();
+fn assert_unchanged(renderer: Renderer, golden: &str) {
+    let (golden, rendered) = (
+        serde_json::from_str::<Value>(golden).unwrap(),
+        cases(renderer),
+    );
     for (case, objects) in golden.as_object().unwrap() {
         assert_eq!(
             format!("{:#}", rendered[case]),
@@ -126,12 +140,31 @@ fn the_objects_of_version_1_never_change() {
 }
 
 #[test]
-fn a_cluster_without_a_version_has_the_first_and_one_with_a_later_is_refused() {
-    let of = |status| super::Renderer::of(&serde_json::from_value(status).unwrap());
-    assert_eq!(of(json!({})), Ok(super::Renderer::V1));
-    assert!(
-        of(json!({"rendererVersion": 99}))
-            .unwrap_err()
-            .contains("version 99")
-    );
+fn the_objects_of_version_1_never_change() {
+    assert_unchanged(Renderer::V1, include_str!("v1.json"));
+}
+
+#[test]
+fn the_objects_of_version_2_never_change() {
+    assert_unchanged(Renderer::V2, include_str!("v2.json"));
+}
+
+#[test]
+fn a_revision_keeps_its_version_and_a_later_version_is_refused() {
+    let deployment = |labels: Value| {
+        let object = serde_json::from_value(json!({"metadata": {"labels": labels}}));
+        [Arc::new(Part::new(Kind::Deployment, object.unwrap()))]
+    };
+    let first = deployment(json!({"weir.dev/revision": "old"}));
+    assert_eq!(super::of_revision("old", &first), Ok(Renderer::V1));
+    assert_eq!(super::of_revision("new", &first), Ok(Renderer::NEWEST));
+
+    let later = deployment(json!({"weir.dev/renderer": "99"}));
+    let status = serde_json::from_value(json!({"rendererVersion": 99})).unwrap();
+    for refusal in [
+        super::check(&Default::default(), &later),
+        super::check(&status, &first),
+    ] {
+        assert!(refusal.unwrap_err().contains("version 99"));
+    }
 }
