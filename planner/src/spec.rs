@@ -39,8 +39,24 @@ impl Spec {
             .then(|| Self::rendered_by(self.written().clone(), running.renderer).ok());
         let as_before = as_before.flatten();
         as_before
-            .filter(|spec| !spec.needs_restart_after(running))
+            .filter(|spec| {
+                !spec.needs_restart_after(running)
+                    && spec.may_ignore_backend() == running.may_ignore_backend()
+            })
             .unwrap_or(self)
+    }
+
+    /// The first renderer lets a cluster's `state.backend.type` win over a job's `state.backend`.
+    fn may_ignore_backend(&self) -> bool {
+        let is_written = |name| self.settings.iter().any(|(key, _)| key == name);
+        self.renderer == Renderer::V1
+            && is_written("state.backend")
+            && !is_written("state.backend.type")
+    }
+
+    /// If so, only a canonical savepoint is sure to carry the state over.
+    pub(crate) fn may_change_backend_after(&self, running: &Self) -> bool {
+        running.may_ignore_backend() && !self.may_ignore_backend()
     }
 
     /// That of the job's own cluster, if it has one.
@@ -130,6 +146,21 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_backend_that_may_have_been_ignored_takes_effect_only_through_a_savepoint() {
+        let written = |key: &str| json!({"clusterName": "c", "jarUri": "https://example.com/a.jar", "flinkConfiguration": {key: "rocksdb"}});
+        let running: Spec = serde_json::from_value(written("state.backend")).unwrap();
+        for (key, changes) in [("state.backend", false), ("state.backend.type", true)] {
+            let edited = Spec::new(serde_json::from_value(written(key)).unwrap()).unwrap();
+            assert_eq!(
+                edited
+                    .following(&running)
+                    .may_change_backend_after(&running),
+                changes
+            );
+        }
+    }
 
     #[test]
     fn a_stored_spec_keeps_its_cluster_until_an_edit_restarts_the_job() {

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap as HashMap;
 
-use super::{Version, catalogue};
+use super::{Version, catalogue, keys};
 use crate::Renderer;
 
 /// For each option, a `c` for each supported version in which only a cluster's classes read it.
@@ -73,6 +73,13 @@ pub(crate) fn is_handed_to_cluster(name: &str, renderer: Renderer) -> bool {
             && (is_of_file_system_or_class_loader(name) || MARKS.contains_key(name)))
 }
 
+/// The same for a value from a Secret. Weir must itself know a cluster's slots, memory and kind of HA.
+pub(crate) fn is_handed_from_secret(name: &str) -> bool {
+    let is_needed = [keys::SLOTS, keys::HA_TYPE].contains(&name)
+        || begins_with_any(name, &["jobmanager.memory.", "taskmanager.memory."]);
+    is_handed_to_cluster(name, Renderer::V2) && !is_needed
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -84,7 +91,7 @@ mod tests {
         let mix = |sum: u64, byte: u8| sum.wrapping_mul(31).wrapping_add(byte.into());
         assert_eq!(
             names.flat_map(str::bytes).fold(0, mix),
-            12_915_331_618_772_021_223
+            9_118_391_958_782_662_988
         );
     }
 

@@ -18,8 +18,11 @@ pub const LOCAL_PROGRAM: &str = "weir.local-program";
 /// On a job's own cluster: its JobManager runs only while the job does, in Flink's application mode.
 pub const APPLICATION: &str = "weir.application";
 
-/// On a job's own cluster: a URI of each file system that the job names and the cluster does not.
+/// On a job's own cluster: a URI of each file system that the job or the cluster names.
 pub const FILE_SYSTEMS: &str = "weir.file-systems";
+
+/// On a job's own cluster that has Secrets of the job's: only new pods read them again.
+const RESTART_NONCE: &str = "weir.restart-nonce";
 
 /// With these, an application's JobManager outlives its job, lists one that failed in `main()`, and
 /// does not run it again once it has ended.
@@ -163,12 +166,18 @@ pub(super) fn of_job(
 ) -> FlinkClusterSpec {
     let (mut cluster, mut inherited) = (own.clone(), options.cluster_level(renderer));
     if renderer >= Renderer::V2 {
-        hand_over_secrets(job, &mut cluster);
-        let of_cluster = file_systems(own, &Settings::of(own.flink_configuration.as_ref()));
-        let more = file_systems_of_job(job, options);
-        let more = Vec::from_iter(more.difference(&of_cluster).map(|it| format!("{it}://")));
-        if !more.is_empty() {
-            inherited.push(FILE_SYSTEMS, &more.join(" "));
+        let nonce = job
+            .restart_nonce
+            .as_ref()
+            .and_then(|nonce| nonce.text().map(String::from));
+        if let (true, Some(nonce)) = (hand_over_secrets(job, &mut cluster), nonce) {
+            inherited.push(RESTART_NONCE, &nonce);
+        }
+        let mut schemes = file_systems(own, &Settings::of(own.flink_configuration.as_ref()));
+        schemes.extend(file_systems_of_job(job, options));
+        if !schemes.is_empty() {
+            let uris = Vec::from_iter(schemes.iter().map(|scheme| format!("{scheme}://")));
+            inherited.push(FILE_SYSTEMS, &uris.join(" "));
         }
     }
     if let Some(file) = program.main_file().filter(|file| file.is_local()) {
@@ -196,6 +205,20 @@ pub(super) fn of_job(
     cluster
 }
 
+/// A job's `cluster` as it is written, with the job's options that it is handed.
+pub(crate) fn with_options_of_job(own: &FlinkClusterSpec, job: &FlinkJobSpec) -> FlinkClusterSpec {
+    let (mut cluster, mut options) = (own.clone(), Settings::of(job.flink_configuration.as_ref()));
+    options.extend_from_sql(&job.sql.as_deref().map(Script::read).unwrap_or_default());
+    hand_over_secrets(job, &mut cluster);
+    let handed = options.cluster_level(Renderer::NEWEST);
+    for (key, value) in handed.iter() {
+        let written = cluster.flink_configuration.get_or_insert_default();
+        written.retain(|own, _| canonical_key(own) != canonical_key(key));
+        written.insert(key.to_owned(), value.into());
+    }
+    cluster
+}
+
 /// `restore` is left out: removing that block must not replace the cluster.
 fn file_systems_of_job(job: &FlinkJobSpec, options: &Settings) -> BTreeSet<&'static str> {
     let args = Vec::from_iter(
@@ -213,13 +236,15 @@ fn file_systems_of_job(job: &FlinkJobSpec, options: &Settings) -> BTreeSet<&'sta
     )
 }
 
-/// They win over the cluster's own values, as the job's other options do.
-fn hand_over_secrets(job: &FlinkJobSpec, cluster: &mut FlinkClusterSpec) {
+/// They win over the cluster's own values, as the job's other options do. False if there are none.
+fn hand_over_secrets(job: &FlinkJobSpec, cluster: &mut FlinkClusterSpec) -> bool {
+    let mut has_any = false;
     for source in &job.flink_configuration_from {
         let name = canonical_key(source.key.as_deref().unwrap_or_default());
-        if !scope::is_handed_to_cluster(name, Renderer::V2) {
+        if !scope::is_handed_from_secret(name) {
             continue;
         }
+        has_any = true;
         let is_other = |key: &str| canonical_key(key) != name;
         let sources = &mut cluster.flink_configuration_from;
         sources.retain(|own| own.key.as_deref().is_none_or(is_other));
@@ -231,6 +256,7 @@ fn hand_over_secrets(job: &FlinkJobSpec, cluster: &mut FlinkClusterSpec) {
             cluster.flink_configuration = Some(kept.collect());
         }
     }
+    has_any
 }
 
 impl ResolvedCluster {

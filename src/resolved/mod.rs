@@ -11,6 +11,7 @@ use std::time::Duration;
 
 pub(crate) use cluster::{
     APPLICATION, APPLICATION_OPTIONS, FILE_SYSTEMS, LOCAL_PROGRAM, application_ha_dir,
+    with_options_of_job,
 };
 pub use cluster::{ResolvedCluster, ResolvedRole, pod_identity};
 pub use edit::{Edit, classify_edit};
@@ -150,6 +151,9 @@ impl ResolvedJob {
         let batch = (settings.get(crate::flink::keys::RUNTIME_MODE))
             .or(of_cluster.get(crate::flink::keys::RUNTIME_MODE))
             .is_some_and(|mode| mode.eq_ignore_ascii_case("batch"));
+        let is_on_forst = (settings.get(crate::flink::keys::STATE_BACKEND))
+            .or(of_cluster.get(crate::flink::keys::STATE_BACKEND))
+            .is_some_and(|name| name.to_ascii_lowercase().contains("forst"));
         let stateful = upgrade_mode != UpgradeMode::Stateless && !batch;
         let schedule = choice(
             &savepoints.schedule,
@@ -209,7 +213,10 @@ impl ResolvedJob {
                 SavepointFormat::parse,
                 "savepoints.format",
             )?
-            .unwrap_or(SavepointFormat::Canonical),
+            .unwrap_or(match is_on_forst {
+                true => SavepointFormat::Native,
+                false => SavepointFormat::Canonical,
+            }),
             rollout_deadline: duration(&rollout.deadline, "rollout.deadline")?
                 .unwrap_or(FIVE_MINUTES),
             rollback: rollout.rollback.unwrap_or(true),

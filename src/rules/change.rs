@@ -4,7 +4,7 @@ use super::backend::is_forst;
 use super::{parallelism::HIGHEST, state};
 use crate::{
     Code, FieldPath, LifeCycleStatus as Life, Restore, SavepointFormat, UpgradeMode,
-    flink::{Version, catalogue, keys},
+    flink::{Version, catalogue, keys, parse_boolean},
     report::{Report, error_if},
     view::{ClusterView, JobView},
 };
@@ -79,6 +79,22 @@ pub fn check_job(new: &JobView<'_>, old: &JobView<'_>, report: &mut Report) {
 pub fn check_cluster(new: &ClusterView, old: &ClusterView, report: &mut Report) {
     if !new.is_external {
         check_version(new.version, old.version, new.path.field("image"), report);
+    }
+    let is_on = |value: &str| parse_boolean(value) == Some(true);
+    let changelog = new
+        .options
+        .locate(keys::CHANGELOG)
+        .filter(|(value, _)| is_on(value));
+    if let Some((_, path)) =
+        changelog.filter(|_| !old.options.get(keys::CHANGELOG).is_some_and(is_on))
+    {
+        let message = "the cluster's jobs would be restored with the changelog on, which fails every checkpoint unless a job claims its state";
+        report
+            .error(Code::CheckpointsUnusable, path, message)
+            .help(format!(
+                "set it on each job instead, with {}: CLAIM",
+                keys::CLAIM_MODE
+            ));
     }
 }
 

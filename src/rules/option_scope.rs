@@ -29,7 +29,10 @@ pub fn check_job_options(
         };
         if let Some(help) = help {
             refuse(&entry, help, report);
-        } else if own.is_none() && scope::is_cluster_level(entry.name, version) {
+        } else if scope::is_cluster_level(entry.name, version)
+            && (own.is_none()
+                || (entry.value.is_none() && !scope::is_handed_from_secret(entry.name)))
+        {
             report
                 .warn(
                     Code::ConfigIneffective,

@@ -38,6 +38,8 @@ KEYS_WITHOUT_A_DOT = ("external-resources", "scheduler-mode")
 
 # In Flink's source, these are given the configuration of their process, and never a job's.
 CLUSTER_CLASSES = (
+    "changelog.fs.",
+    "configuration.ConfigurationUtils",
     "contrib.streaming.state.RocksDBSharedResourcesFactory",
     "core.fs.",
     "core.security.",
@@ -45,6 +47,7 @@ CLUSTER_CLASSES = (
     "runtime.checkpoint.DefaultCompletedCheckpointStoreUtils",
     "runtime.dispatcher.",
     "runtime.entrypoint.",
+    "runtime.executiongraph.DefaultExecutionGraphBuilder",
     "runtime.highavailability.",
     "runtime.jobmaster.",
     "runtime.metrics.",
@@ -56,6 +59,7 @@ CLUSTER_CLASSES = (
     "runtime.scheduler.slowtaskdetector.",
     "runtime.security.",
     "runtime.shuffle.",
+    "runtime.state.changelog.",
     "runtime.taskexecutor.",
     "runtime.util.",
     "state.forst.ForStSharedResourcesFactory",

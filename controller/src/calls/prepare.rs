@@ -52,22 +52,22 @@ impl Caller {
         Ok(prepared)
     }
 
-    /// Admission cannot see the options of an external cluster.
+    /// Admission cannot see the options of an external cluster, and lets an edit keep a fault that a job has had.
     fn check_changelog(&self, request: &Prepare) -> Result<(), Failure> {
         let spec = &request.spec;
-        let is_at_risk = request.digest.is_none()
-            && spec.stateful
-            && spec.revision().is_none()
-            && !spec.claims_state()
-            && !spec.sets("state.changelog.enabled");
-        let has_changelog = || {
+        let is_at_risk = request.digest.is_none() && spec.stateful && !spec.claims_state();
+        let of_cluster = || {
             self.flink(&request.endpoint)
                 .config()
                 .is_some_and(|it| it.has_changelog)
         };
-        if is_at_risk && has_changelog() {
-            let cause = "The cluster has the changelog on, with which every checkpoint fails after a restore that does not \
-                claim its state. On the job, set execution.state-recovery.claim-mode: CLAIM or state.changelog.enabled: false";
+        let has_changelog = match spec.option("state.changelog.enabled") {
+            Some(on) => on.eq_ignore_ascii_case("true"),
+            None => spec.revision().is_none() && of_cluster(),
+        };
+        if is_at_risk && has_changelog {
+            let cause = "The changelog is on, with which every checkpoint fails after a restore that does not \
+                claim its state. Set state.changelog.enabled: false on the job or, in session mode, execution.state-recovery.claim-mode: CLAIM";
             return Err(Failure::refused("ClusterUnusable", cause));
         }
         Ok(())

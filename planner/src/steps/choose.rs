@@ -119,6 +119,7 @@ fn needs_restart(pass: &Pass<'_>, spec: &Spec, cluster: &ClusterView) -> bool {
             .is_some_and(|restore| ledger.awaits_restore(restore.nonce));
     new_restore
         || spec.needs_restart_after(&release.spec)
+        || spec.may_change_backend_after(&release.spec)
         || spec
             .jar_sha256
             .as_ref()

@@ -204,7 +204,14 @@ fn forget_claimed(pass: &mut Pass<'_>, release: &Release, savepoints: &[RecordVi
         .as_ref()
         .filter(|run| run.checkpoint.is_some());
     let claimed = run.and_then(|run| run.origin.path.clone());
-    if claimed.is_none() || !release.spec.claims_state() {
+    // Under LEGACY, Flink uses the savepoint's files and leaves them.
+    let mode = release
+        .spec
+        .settings
+        .get("execution.state-recovery.claim-mode");
+    let deletes =
+        release.spec.claims_state() && mode.is_some_and(|it| it.eq_ignore_ascii_case("CLAIM"));
+    if claimed.is_none() || !deletes {
         return;
     }
     pass.shown

@@ -68,7 +68,7 @@ pub(super) fn check_not_outrun(
 ) -> Result<(), Situation> {
     let last_run = pass.shown.job_id.clone().map(JobId::try_from);
     let is_copied = matches!(last_run, Some(Ok(id)) if !pass.job.identity.started(id));
-    let settled_at = pass.ledger.settled_at.unwrap_or_default();
+    let settled_at = *pass.ledger.settled_at.get_or_insert(pass.now);
     if !is_copied && pass.now < settled_at + LEAST_QUIET {
         return Ok(());
     }

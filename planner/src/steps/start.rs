@@ -56,6 +56,7 @@ fn rest(pass: &mut Pass<'_>, spec: &Spec) -> Situation {
     ownership::renew(pass);
     let ledger = &mut pass.ledger;
     ledger.retries.stop = None;
+    ledger.settled_at.get_or_insert(pass.now);
     if !spec.stateful
         && ledger
             .release

@@ -25,12 +25,18 @@ enum Method {
     Cancel,
 }
 
+fn may_change_backend(pass: &Pass<'_>, spec: &Spec) -> bool {
+    (pass.ledger.release.as_ref())
+        .is_some_and(|release| spec.may_change_backend_after(&release.spec))
+}
+
 /// How the goal wants the run ended, if it does.
 fn method(pass: &mut Pass<'_>, spec: &Spec, goal: &Goal) -> Option<Method> {
     let of_mode = match spec.upgrade_mode {
         _ if !spec.stateful => Method::Cancel,
         // A restart may bring another Flink, which is surest to read a savepoint.
         _ if matches!(goal, Goal::MakeWay) => Method::Savepoint,
+        _ if may_change_backend(pass, spec) => Method::Savepoint,
         UpgradeMode::Savepoint => Method::Savepoint,
         UpgradeMode::LastState | UpgradeMode::Stateless => Method::Checkpoint,
     };
@@ -349,7 +355,7 @@ fn with_savepoint(
     let trigger = Trigger {
         id: run.id.trigger(pass.ledger.next_serial()),
         directory,
-        native: spec.savepoint_format == SavepointFormat::Native,
+        native: spec.savepoint_format == SavepointFormat::Native && !may_change_backend(pass, spec),
         since: pass.now,
     };
     pass.command(stop_request(release, run, &trigger));

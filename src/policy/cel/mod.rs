@@ -217,8 +217,12 @@ fn object(subject: Subject<'_>) -> Value {
 }
 
 fn own_cluster(subject: Subject<'_>) -> Option<Value> {
+    let Subject::Job(job) = subject else {
+        return None;
+    };
+    let own = crate::resolved::with_options_of_job(job.spec.cluster.as_deref()?, &job.spec);
     let mut cluster = object(subject);
-    cluster["spec"] = cluster["spec"].get("cluster")?.clone();
+    cluster["spec"] = json!(own);
     cluster["kind"] = "FlinkCluster".into();
     Some(cluster)
 }

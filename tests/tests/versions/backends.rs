@@ -2,12 +2,19 @@
 
 use serde_json::{Value, json};
 use weir_tests::lifecycle::{Backend, live_through};
-use weir_tests::{FlinkOptions, FlinkVersion, eventually, status};
+use weir_tests::{FlinkOptions, FlinkVersion, eventually, scratch, status};
 
 use crate::{recover, start};
 
 fn runs_with(backend: Backend, version: FlinkVersion) {
-    let (flink, space) = start(version);
+    let mut options = FlinkOptions::from(version);
+    // Flink's default keeps the changelog in memory, so one version gets what production would have.
+    if matches!(backend, Backend::Changelog) && version == FlinkVersion::V2_3 {
+        let folder = format!("file://{}", scratch("changelog").display());
+        options = (options.set("state.changelog.storage", "filesystem"))
+            .set("state.changelog.dstl.dfs.base-path", &folder);
+    }
+    let (flink, space) = start(options);
     let mut job = space.job("job");
     backend.configure(&mut job);
     live_through(&space, &job, |job| {
