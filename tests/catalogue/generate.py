@@ -147,7 +147,9 @@ def scopes(options: set[Option], home: str, renamed: dict[str, str]) -> dict[str
         names = {name.removeprefix("org.apache.flink.") for name in of_field[option.field]}
         # A class of options names another's only in its descriptions and defaults.
         readers[renamed.get(option.key, option.key)] |= {
-            name for name in names if not (name.endswith("Options") or name.startswith(UNUSED_CLASSES))
+            name
+            for name in names
+            if not (name.endswith("Options") or name.startswith(UNUSED_CLASSES))
         }
     return {
         key: "c" if all(name.startswith(CLUSTER_CLASSES) for name in names) else "j"
@@ -178,7 +180,8 @@ def main(java: str, *homes: str) -> None:
     folders = [home.split("=", 1)[1] for home in homes]
     marked = [scopes(*version, renamed) for version in zip(versions, folders, strict=True)]
     with (OUTPUT / "scopes.tsv").open("w") as out:
-        out.write(f"{NOTICE}# Name, whether each of {' '.join(minors)} reads it from a cluster or a job.\n")
+        out.write(f"{NOTICE}# Name, whether each of {' '.join(minors)} reads it ")
+        out.write("from a cluster or a job.\n")
         for key in sorted({key for one in marked for key, mark in one.items() if mark == "c"}):
             out.write(f"{key}\t{''.join(one.get(key, '-') for one in marked)}\n")
 

@@ -166,7 +166,9 @@ def released() -> Path:
         run("tar", "-xf", archive, "-C", staged)
         programs = ("weir", "weir-controller", "weir-webhook", "kubectl-weir")
         options = ("--manifest-path", staged / "Cargo.toml", "--target-dir", scratch)
-        run("cargo", "build", "--locked", "--workspace", *options, *(f"--bin={p}" for p in programs))
+        run(
+            "cargo", "build", "--locked", "--workspace", *options, *(f"--bin={p}" for p in programs)
+        )
         (staged / "bin").mkdir(exist_ok=True)
         for program in programs:
             shutil.copy(scratch / "debug" / program, staged / "bin")

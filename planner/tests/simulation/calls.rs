@@ -139,7 +139,8 @@ impl World {
             }
             Request::Disown(call) => {
                 self.start_helper(&call.host)?;
-                Answer::Disown(self.disown(&call))
+                self.disown(&call);
+                Answer::Disown(())
             }
             Request::FindPredecessor(_) => {
                 let is_final = |view: &&RecordView| {

@@ -65,5 +65,5 @@ fn a_probe_is_made_as_large_as_a_limit_range_demands() {
     });
     let containers = probe["spec"]["containers"].as_array().unwrap().iter();
     let memory = Vec::from_iter(containers.map(|it| &it["resources"]["requests"]["memory"]));
-    assert_eq!(memory, ["1600Mi", "256Mi"]);
+    assert_eq!(memory, [&(1600_u64 << 20).to_string(), "256Mi"]);
 }

@@ -14,7 +14,7 @@ enable_plugins() {
         case $scheme in
         # Only Hadoop's S3 plugin can also serve a file sink.
         s3) plugin=s3-fs-hadoop rivals=s3-fs ;;
-        s3a) plugin=s3-fs-hadoop rivals=s3-fs-[hn] ;;
+        s3a) plugin=s3-fs-hadoop rivals='s3-fs-[hn]' ;;
         s3p) plugin=s3-fs-presto rivals=s3-fs-presto ;;
         abfs* | wasb*) plugin=azure-fs-hadoop rivals=azure-fs ;;
         *) plugin=$scheme-fs-hadoop rivals=$scheme-fs ;;
