@@ -14,6 +14,7 @@ pub use catalogue::{accepts, canonical_key, newest_name, other_names};
 pub use parse::{parse_duration, parse_size};
 pub use settings::Settings;
 pub(crate) use settings::{Flaw, Setting};
+pub use value_type::is_forst;
 pub(crate) use value_type::{ValueType, shortcuts};
 pub use version::Version;
 

@@ -127,3 +127,8 @@ pub(crate) fn shortcuts(key: &str, version: Version) -> Option<Shortcuts> {
         or_class_name,
     })
 }
+
+/// Whether this value of `state.backend.type`, a short name or a factory's class, chooses ForSt.
+pub fn is_forst(backend: &str) -> bool {
+    backend.to_ascii_lowercase().contains("forst")
+}

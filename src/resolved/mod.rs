@@ -5,16 +5,17 @@
 
 mod cluster;
 mod edit;
+mod own_cluster;
 mod program;
 
 use std::time::Duration;
 
-pub(crate) use cluster::{
+pub use cluster::{ResolvedCluster, ResolvedRole, pod_identity};
+pub use edit::{Edit, classify_edit};
+pub(crate) use own_cluster::{
     APPLICATION, APPLICATION_OPTIONS, FILE_SYSTEMS, LOCAL_PROGRAM, application_ha_dir,
     with_options_of_job,
 };
-pub use cluster::{ResolvedCluster, ResolvedRole, pod_identity};
-pub use edit::{Edit, classify_edit};
 pub use program::{Program, PythonEntry};
 
 use crate::{
@@ -153,7 +154,7 @@ impl ResolvedJob {
             .is_some_and(|mode| mode.eq_ignore_ascii_case("batch"));
         let is_on_forst = (settings.get(crate::flink::keys::STATE_BACKEND))
             .or(of_cluster.get(crate::flink::keys::STATE_BACKEND))
-            .is_some_and(|name| name.to_ascii_lowercase().contains("forst"));
+            .is_some_and(crate::flink::is_forst);
         let stateful = upgrade_mode != UpgradeMode::Stateless && !batch;
         let schedule = choice(
             &savepoints.schedule,
@@ -167,7 +168,7 @@ impl ResolvedJob {
             renderer,
             placement: match (&spec.cluster_name, &spec.cluster) {
                 (Some(name), None) if !spec.is_application() => Placement::Shared(name.clone()),
-                (None, Some(own)) => Placement::Dedicated(Box::new(cluster::of_job(
+                (None, Some(own)) => Placement::Dedicated(Box::new(own_cluster::of_job(
                     own, spec, &settings, &program, renderer,
                 ))),
                 _ => return Err(Unresolved("clusterName")),

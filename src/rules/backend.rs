@@ -44,8 +44,7 @@ pub fn check_cluster(cluster: &ClusterView, report: &mut Report) {
 }
 
 pub fn is_forst(job: &JobView<'_>) -> bool {
-    (job.effective(keys::STATE_BACKEND))
-        .is_some_and(|name| name.to_ascii_lowercase().contains("forst"))
+    (job.effective(keys::STATE_BACKEND)).is_some_and(crate::flink::is_forst)
 }
 
 fn refuse_changelog(job: &JobView<'_>, report: &mut Report) {

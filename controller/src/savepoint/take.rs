@@ -142,9 +142,7 @@ impl Pass<'_> {
             .spec
             .option("state.backend.type")
             .unwrap_or_default();
-        if asked == Some(SavepointFormat::Canonical)
-            && backend.to_ascii_lowercase().contains("forst")
-        {
+        if asked == Some(SavepointFormat::Canonical) && weir_spec::flink::is_forst(&backend) {
             let (status, cause) = (
                 self.savepoint.status.clone(),
                 "The ForSt state backend takes no canonical savepoint. Ask for one without a format",

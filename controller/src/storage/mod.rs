@@ -10,7 +10,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use object_store::ObjectStore;
-use object_store::local::LocalFileSystem;
 use object_store::path::Path;
 use parking_lot::Mutex;
 use url::{Position, Url};
@@ -103,10 +102,7 @@ impl Storage {
         if !self.prefixes.iter().any(|prefix| is_below(prefix, url)) {
             return Ok(None);
         }
-        let path = match url.scheme() {
-            "file" => Path::from_url_path(url.path()).map_err(unavailable)?,
-            _ => object::key(url).map_err(unavailable)?,
-        };
+        let path = object::key(url).map_err(unavailable)?;
         Ok(Some(Place {
             store: self.store(url).await?,
             path,
@@ -117,9 +113,6 @@ impl Storage {
         let bucket = &url[..Position::BeforePath];
         if let Some(store) = self.stores.lock().get(bucket) {
             return Ok(Arc::clone(store));
-        }
-        if url.scheme() == "file" {
-            return Ok(Arc::new(LocalFileSystem::new()));
         }
         let object = Object::parse(url).map_err(unavailable)?;
         let client = identity::connect(&object, self.longest_request).await;

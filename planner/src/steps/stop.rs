@@ -248,10 +248,10 @@ pub(super) fn begin(
     facts: &FlinkFacts,
 ) -> Option<Situation> {
     let method = method(pass, spec, goal).filter(|_| run.phase == Phase::Running)?;
-    // A run that is not proved has nothing to save: its origin, or a checkpoint, is found afterwards.
     if let Err(situation) = ownership::check_may_end(pass, release, run) {
         return Some(situation);
     }
+    // A run that is not proved has nothing to save: its origin, or a checkpoint, is found afterwards.
     if method == Method::Cancel || !run.proved || run.batch {
         return Some(cancel(pass, release, run));
     }
